@@ -112,6 +112,8 @@ def split_response(
 ) -> Response:
     """Separate a model's reasoning from its answer. Every response is made here, once."""
     answer, thoughts = text or "", [reasoning or ""]
+    if not reasoning and "<" not in answer:
+        return Response(output=answer, cut_off=cut_off)
     if answer.lstrip().startswith("<thinking>"):
         answer = answer.replace("<thinking>", "<think>").replace("</thinking>", "</think>")
     # Where the server has taken the reasoning out, a tag in the answer is only text.

@@ -3,12 +3,12 @@
 import asyncio
 import random
 import time
-from collections.abc import Awaitable, Callable
-from typing import Protocol
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, Protocol
 
 from scoreyard.errors import Halt, ItemError
-from scoreyard.models.endpoint import Limited, Refused, Spent, Unreachable
-from scoreyard.models.engine import Engine, Transient
+from scoreyard.models.deadlines import Deadlines
+from scoreyard.models.engine import Engine, Limited, Refused, Spent, Transient, Unreachable
 from scoreyard.models.ledger import Shares
 from scoreyard.models.slots import Slots
 from scoreyard.models.tokens import estimate_request, most_input_tokens
@@ -50,16 +50,16 @@ class Client:
         self.model, self.spec, self.engine, self.usage = model, spec, engine, Usage()
         self.slots, self._shares = slots, shares
         self._purse = purse if spec.price else None
-        self._timeout = spec.timeout or (3600 if spec.hosted else 600)
+        self._deadlines = Deadlines(spec.timeout or (3600 if spec.hosted else 600))
         self._guarded = bool(self._purse or spec.requests_per_minute or spec.tokens_per_minute)
         self._pacing, self._probing, self._sizing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
         self._failures_in_a_row = self._lost_in_a_row = 0
         self._most_input = self._most_output = 0
         self._usual_output = 0.0
 
-    async def generate(self, request: Request) -> tuple[Response, float]:
+    def generate(self, request: Request) -> Coroutine[Any, Any, tuple[Response, float]]:
         """Return the response, and the seconds that the successful try took."""
-        return await self._call(request, self.engine.generate)
+        return self._call(request, self.engine.generate)
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
         vectors: list[list[float]] = []
@@ -109,10 +109,10 @@ class Client:
     async def _try(self, request: Request, send: Send) -> tuple[Response, float]:
         started = time.perf_counter()
         try:
-            async with asyncio.timeout(self._timeout):
+            with self._deadlines:
                 response = await send(request)
         except TimeoutError:
-            raise Transient(f"no reply within {self._timeout:g} s") from None
+            raise Transient(f"no reply within {self._deadlines.seconds:g} s") from None
         except ItemError as error:
             if any(error.billed):
                 self._count(*error.billed, time.perf_counter() - started)

@@ -15,7 +15,7 @@ import msgspec
 from yarl import URL
 
 from scoreyard.errors import Halt, ItemError
-from scoreyard.models.engine import Transient
+from scoreyard.models.engine import Limited, Refused, Spent, Transient, Unreachable
 from scoreyard.models.tokens import estimate_request, estimate_tokens
 from scoreyard.records import Request, Response, ToolCall, split_response
 from scoreyard.results import storable
@@ -25,6 +25,7 @@ _CONNECT_SECONDS = 15
 _LONGEST_WAIT_SECONDS = 600
 _ERROR_CHARACTERS = 500
 _LEAST_VERDICT_MASS = 0.5
+_SETTINGS_KEPT = 1024
 _SPENT = re.compile(
     r"insufficient.?(quota|balance|credit|fund)|arrearage|current quota|credit balance"
     r"|余额不足|欠费",
@@ -39,26 +40,11 @@ _NO_CONNECTION = (
 _CUT_OFF = {"length", "max_tokens", "model_length", "model_context_window_exceeded"}
 
 
-class Unreachable(Transient):
-    """No connection could be made."""
-
-
-class Limited(Transient):
-    """429."""
-
-
-class Spent(Limited):
-    """The endpoint says that a quota is used up."""
-
-
-class Refused(ItemError):
-    """May be the fault of one item, or of the key, the account or the model's name."""
-
-
 class Endpoint:
     def __init__(self, spec: ModelSpec, secrets: Mapping[str, str]) -> None:
         self._spec, self._base = spec, URL(spec.base_url or "")
         self._chat = self._route("chat/completions")
+        self._settings: dict[object, dict[str, Any]] = {}
         secret = {name: secrets[variable] for name, variable in spec.headers_env.items()}
         self._secrets = [*secret.values()]
         if spec.api_key_env:
@@ -109,27 +95,22 @@ class Endpoint:
         return (self._base / path).with_query(self._base.query)
 
     def _body(self, request: Request) -> dict[str, Any]:
-        sampling = request.sampling
-        body = {
-            "model": self._spec.model,
-            "messages": request.messages,
-            **msgspec.structs.asdict(sampling),
-            "stop": sampling.stop or None,
-            "tools": request.tools or None,
-        }
-        if request.weigh:
-            body |= {"max_tokens": 1, "logprobs": True, "top_logprobs": 20}
-        body |= self._spec.extra_body
-        return {name: value for name, value in body.items() if value is not None}
+        if (settings := self._settings.get((request.sampling, request.weigh))) is None:
+            settings = _settings(self._spec, request)
+            if len(self._settings) < _SETTINGS_KEPT:
+                self._settings[request.sampling, request.weigh] = settings
+        body = {"model": self._spec.model, "messages": request.messages, **settings}
+        if request.tools and "tools" not in self._spec.extra_body:
+            body["tools"] = request.tools
+        return body
 
     async def _exchange(self, url: URL, body: dict[str, Any] | None) -> Any:
         method, data = ("GET", None) if body is None else ("POST", msgspec.json.encode(body))
         try:
             # A redirect would carry secret headers to another host.
-            async with self._session.request(
-                method, url, data=data, allow_redirects=False
-            ) as reply:
-                text = (await reply.read()).decode(errors="replace")
+            reply = await self._session.request(method, url, data=data, allow_redirects=False)
+            # Reading frees the connection, however it ends.
+            text = (await reply.read()).decode(errors="replace")
         except _NO_CONNECTION as error:
             reason = self._quote(str(getattr(error, "strerror", None) or error))
             raise Unreachable(f"cannot connect to {self._base}: {reason}") from None
@@ -175,6 +156,13 @@ class Endpoint:
         for secret in self._secrets:
             text = text.replace(secret, "[hidden]")
         return " ".join(text[:_ERROR_CHARACTERS].split())
+
+
+def _settings(spec: ModelSpec, request: Request) -> dict[str, Any]:
+    settings = msgspec.structs.asdict(request.sampling) | {"stop": request.sampling.stop or None}
+    if request.weigh:
+        settings |= {"max_tokens": 1, "logprobs": True, "top_logprobs": 20}
+    return {k: value for k, value in (settings | spec.extra_body).items() if value is not None}
 
 
 def _proxy_for(url: URL) -> str | None:

@@ -20,6 +20,22 @@ class Transient(ItemError):
         """The seconds that it asked to be left alone."""
 
 
+class Unreachable(Transient):
+    """No connection could be made."""
+
+
+class Limited(Transient):
+    """429."""
+
+
+class Spent(Limited):
+    """The endpoint says that a quota is used up."""
+
+
+class Refused(ItemError):
+    """May be the fault of one item, or of the key, the account or the model's name."""
+
+
 class Engine(Protocol):
     """Takes many calls at once. One that can't be answered raises ItemError, and only that one."""
 

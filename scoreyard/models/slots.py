@@ -59,9 +59,8 @@ class Slots:
         self._pushed = time.monotonic()
 
     def _has_room(self) -> bool:
-        return self.used < min(self._share, int(self._tolerated)) and (
-            time.monotonic() < self._expiry
-        )
+        fits = self.used < self._share and self.used + 1 <= self._tolerated
+        return fits and time.monotonic() < self._expiry
 
     def _admit(self) -> None:
         while self._waiting and self._has_room():

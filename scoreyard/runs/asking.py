@@ -41,12 +41,10 @@ def held_response(model: PlannedModel, item: Item) -> Response:
     return split_response(item.output if column is None else output_text(cell_of(item, column)))
 
 
-def response_key(model: PlannedModel, asking: Asking, item: Item, sample: int) -> bytes:
-    if not model.answers:
+def response_key(model: PlannedModel, request: Request | None, item: Item, sample: int) -> bytes:
+    if request is None:
         return digest(model.identity, item)
-    return digest(
-        model.identity, build_request(model, asking, item, sample), item.followups, sample
-    )
+    return digest(model.identity, request, item.followups, sample)
 
 
 def score_key(metric: PlannedMetric, item: str, response: str, baseline: str | None) -> bytes:

@@ -1,8 +1,10 @@
 """One item's way through its models and metrics. Each result is handed on as soon as it exists."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from typing import Any, Literal, Protocol, TypeVar
 
 import msgspec
@@ -25,7 +27,7 @@ _FAILED_EARLIER = "the model's call failed"
 
 
 class Answerer(Protocol):
-    async def generate(self, request: Request, /) -> tuple[Response, float]: ...
+    def generate(self, request: Request, /) -> Awaitable[tuple[Response, float]]: ...
 
 
 @dataclass
@@ -41,18 +43,32 @@ class Bench:
     services: Services
     results: Callable[[], Results]
 
+    def __post_init__(self) -> None:
+        planned = self.dataset.metrics
+        waits = [m for m in self.metrics if planned[m].judges or planned[m].baseline is not None]
+        self.judged, self.ruled = waits, [m for m in self.metrics if m not in waits]
+
 
 async def together(coroutines: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
-    """Run side by side; a failure ends the rest. One alone is spared the cost of a task."""
-    if len(coroutines) == 1:
-        return [await coroutines[0]]
-    tasks = [asyncio.create_task(coroutine) for coroutine in coroutines]
+    """Run side by side; a failure ends the rest."""
+    tasks = list(map(asyncio.get_running_loop().create_task, coroutines))
     try:
         return await asyncio.gather(*tasks)
     except BaseException:
         for task in tasks:
             task.cancel()
         raise
+
+
+def _each(
+    work: Callable[[T], Coroutine[Any, Any, None]], things: Sequence[T]
+) -> Coroutine[Any, Any, None]:
+    """As `together`, but one alone, which is usual, is spared the cost of a task."""
+    return work(things[0]) if len(things) == 1 else _several(work, things)
+
+
+async def _several(work: Callable[[T], Coroutine[Any, Any, None]], things: Sequence[T]) -> None:
+    await together(list(map(work, things)))
 
 
 def describe(error: Exception) -> str:
@@ -68,28 +84,36 @@ class Evaluation:
         self._item = Item() if refusal else decode_item(work.item)
         self._baselines: dict[tuple[int, int], asyncio.Future[Answer]] = {}
 
-    async def run(self) -> None:
-        bench = self._bench
-        models = bench.scope.unfinished(bench.dataset, list(bench.metrics), self._work)
-        await together([self._evaluate(model) for model in models])
+    def run(self) -> Coroutine[Any, Any, None]:
+        bench, work = self._bench, self._work
+        if not work.responses:
+            return _each(self._evaluate, bench.scope.models)
+        unfinished = bench.scope.unfinished(bench.dataset, list(bench.metrics), work)
+        return _each(self._evaluate, list(unfinished))
 
     async def _evaluate(self, model: int) -> None:
         bench, work = self._bench, self._work
         samples = range(bench.dataset.samples(model))
-        await together([self._sample(Place(bench.place, work.position, model, n)) for n in samples])
+        await _each(self._sample, [Place(bench.place, work.position, model, n) for n in samples])
         metrics = range(len(bench.dataset.metrics))
-        outcomes = [work.scores.get((model, n, metric)) for n in samples for metric in metrics]
+        outcomes = set(map(work.scores.get, product((model,), samples, metrics)))
         if None not in outcomes:
-            outcome: Literal["done", "failed"] = "done" if all(outcomes) else "failed"
+            outcome: Literal["done", "failed"] = "failed" if False in outcomes else "done"
             bench.results().ended[bench.plan.models[model].name, outcome] += 1
 
     async def _sample(self, place: Place) -> None:
-        answer = self._stored(place.model, place.sample) or await self._answer(place)
-        if waiting := self._baselines.get((place.model, place.sample)):
+        _, _, model, sample = place
+        answer = self._stored(model, sample) or await self._answer(place)
+        if self._baselines and (waiting := self._baselines.get((model, sample))):
             waiting.set_result(answer)
-        scored = self._work.scores
-        missing = [m for m in self._bench.metrics if (place.model, place.sample, m) not in scored]
-        await together([self._score(place, metric, answer) for metric in missing])
+        bench, scored = self._bench, self._work.scores
+        # Other items keep the cores busy, so only the waits for models are worth overlapping.
+        for metric in bench.ruled:
+            if (model, sample, metric) not in scored:
+                await self._score(place, answer, metric)
+        if bench.judged:
+            missing = [metric for metric in bench.judged if (model, sample, metric) not in scored]
+            await _each(partial(self._score, place, answer), missing)
 
     def _stored(self, model: int, sample: int) -> Answer | None:
         if (model, sample) not in self._work.responses:
@@ -98,12 +122,18 @@ class Evaluation:
         return _FAILED_EARLIER if body is None else (decode_response(body), body)
 
     async def _answer(self, place: Place) -> Answer:
-        bench, stored = self._bench, self._work.responses
+        bench, stored, item = self._bench, self._work.responses, self._item
         answer: Answer
         model, asking = bench.plan.models[place.model], bench.dataset.askings[place.model]
         try:
-            response, seconds = await self._generate(place)
-            key = response_key(model, asking, self._item, place.sample)
+            if self._refusal:
+                raise ItemError(self._refusal)
+            if model.answers:
+                request = build_request(model, asking, item, place.sample)
+                response, seconds = await self._converse(bench.clients[place.model], request)
+            else:
+                request, response, seconds = None, held_response(model, item), None
+            key = response_key(model, request, item, place.sample)
             body = bench.results().add_response(place, key, response, seconds)
             answer, stored[place.model, place.sample] = (response, body), body
         except Halt:
@@ -111,22 +141,16 @@ class Evaluation:
         except Exception as error:
             answer, stored[place.model, place.sample] = describe(error), None
             bench.results().add_failure(place, describe(error))
-        if all((place.model, n) in stored for n in range(len(asking.samplings))):
+        samples = len(asking.samplings)
+        if samples == 1 or all((place.model, n) in stored for n in range(samples)):
             bench.results().inferred += 1
         return answer
 
-    async def _generate(self, place: Place) -> tuple[Response, float | None]:
-        bench, item = self._bench, self._item
-        model, client = bench.plan.models[place.model], bench.clients[place.model]
-        if self._refusal:
-            raise ItemError(self._refusal)
-        if not model.answers:
-            return held_response(model, item), None
+    async def _converse(self, client: Answerer | None, request: Request) -> tuple[Response, float]:
         if client is None:
             raise ItemError("the run that is being rescored has no response here")
-        request = build_request(model, bench.dataset.askings[place.model], item, place.sample)
         response, seconds = await client.generate(request)
-        for followup in item.followups:
+        for followup in self._item.followups:
             turn = {"role": "assistant", "content": response.output}
             messages = [*request.messages, turn, {"role": "user", "content": followup}]
             request, before = msgspec.structs.replace(request, messages=messages), response
@@ -138,7 +162,7 @@ class Evaluation:
             seconds += more_seconds
         return response, seconds
 
-    async def _score(self, place: Place, metric: int, answer: Answer) -> None:
+    async def _score(self, place: Place, answer: Answer, metric: int) -> None:
         bench = self._bench
         try:
             if self._refusal or isinstance(answer, str):

@@ -22,6 +22,7 @@ from scoreyard.runs.preflight import check_endpoints, read_secrets
 from scoreyard.runs.reuse import Reuse
 from scoreyard.store import results, snapshots
 from scoreyard.store.database import Store
+from scoreyard.store.keys import file_keys
 from scoreyard.store.runs import Run, Status, delete_run, finish, save_plan
 
 Executor = Literal["auto", "ray", "local"]
@@ -81,6 +82,8 @@ def _see_through(driver: Driver, executor: Executor) -> tuple[Status, str | None
     if run.done < run.total:
         _work(driver, executor)
         results.recount(store, run, plan)
+        if not driver.control.reason:
+            file_keys(store, run.number, plan)
     left = list(unfinished_parts(store, run, plan)) if run.done + run.failed < run.total else []
     early = not all(metric and metric.by_people for _, metric in left)
     if early:
@@ -123,6 +126,7 @@ def _store_and_reuse(
         results.recount(store, run, plan)
     if not reuse.possible or run.done == run.total:
         return
+    reuse.file_sources()
     for place, dataset in enumerate(plan.datasets):
         for positions in reuse.chunks(dataset):
             control.check()

@@ -25,6 +25,8 @@ def forecast(store: Store, prepared: Prepared) -> dict[str, Any]:
     plan = prepared.plan
     twin = interrupted_twin(store, plan)
     reuse, tally, reused = Reuse(store, plan, twin), _Tally(store, plan), Counter[str]()
+    if reuse.possible:
+        reuse.file_sources()
     for place, dataset in enumerate(plan.datasets):
         for rows in prepared.spools[dataset.snapshot].batches():
             work = gather_work(store, twin, place, rows)

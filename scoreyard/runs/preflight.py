@@ -3,16 +3,20 @@
 import asyncio
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from scoreyard.errors import Halt, InputError, ItemError, at, suggest
 from scoreyard.models.client import trivial_request
-from scoreyard.models.endpoint import Endpoint, Spent, Unreachable
-from scoreyard.models.engine import Transient
+from scoreyard.models.engine import Spent, Transient, Unreachable
 from scoreyard.records import Sampling
+from scoreyard.runs.roster import open_endpoint
 from scoreyard.spec.model import ModelSpec
 from scoreyard.spec.plan import Plan, PlannedModel
+
+if TYPE_CHECKING:
+    from scoreyard.models.endpoint import Endpoint
 
 _LISTING_SECONDS, _ANSWER_SECONDS = 20, 120
 
@@ -58,7 +62,7 @@ async def _check(
     model: PlannedModel, secrets: dict[str, str], sampling: Sampling, ask: bool
 ) -> None:
     spec = ModelSpec.model_validate(model.options)
-    endpoint = Endpoint(spec, secrets)
+    endpoint = open_endpoint(spec, secrets)
     try:
         with at(model.name):
             doubt = await _look(endpoint, spec)
@@ -68,7 +72,7 @@ async def _check(
         await endpoint.close()
 
 
-async def _look(endpoint: Endpoint, spec: ModelSpec) -> str | None:
+async def _look(endpoint: "Endpoint", spec: ModelSpec) -> str | None:
     """Return a hint if something seems wrong."""
     try:
         async with asyncio.timeout(_LISTING_SECONDS):
@@ -84,7 +88,7 @@ async def _look(endpoint: Endpoint, spec: ModelSpec) -> str | None:
     return suggest(spec.model or "", listed[:20]) if listed and spec.model not in listed else None
 
 
-async def _ask(endpoint: Endpoint, sampling: Sampling | None, hint: str, strict: bool) -> None:
+async def _ask(endpoint: "Endpoint", sampling: Sampling | None, hint: str, strict: bool) -> None:
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):
             if sampling is None:

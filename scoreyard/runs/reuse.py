@@ -6,12 +6,13 @@ from typing import Any
 
 from scoreyard.records import decode_item, digest
 from scoreyard.results import Place, Results
-from scoreyard.runs.asking import response_key, score_key
+from scoreyard.runs.asking import build_request, response_key, score_key
 from scoreyard.runs.messages import Work
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store import schema
 from scoreyard.store.database import Store
-from scoreyard.store.results import copy_results, earlier_responses, earlier_scores
+from scoreyard.store.keys import earlier_responses, earlier_scores, file_keys, unfiled_runs
+from scoreyard.store.results import copy_results
 from scoreyard.store.runs import Run, list_runs, plan_of_number, runs_with
 
 _RESPONSES_A_LOOKUP = 2000
@@ -20,7 +21,7 @@ _RUNS_TO_COPY_FROM = 10
 
 class Reuse:
     def __init__(self, store: Store, plan: Plan, run: Run | None) -> None:
-        self._store, self._plan = store, plan
+        self._store, self._plan, self._own = store, plan, run and run.number
         self._plan_of = cache(partial(plan_of_number, store))
         named = list_runs(store, schema.runs.c.id == plan.reuse) if plan.reuse else []
         self._named = named[0].number if named else None
@@ -67,10 +68,16 @@ class Reuse:
         return self._plan.models[model].pinned and dataset.pinned and not self._plan.rescoring
 
     def chunks(self, dataset: PlannedDataset) -> Iterator[range]:
-        responses = sum(len(asking.samplings) for asking in dataset.askings)
-        step = max(1, _RESPONSES_A_LOOKUP // responses)
+        step = max(1, _RESPONSES_A_LOOKUP // dataset.responses_an_item)
         for start in range(0, dataset.size, step):
             yield range(start, min(start + step, dataset.size))
+
+    def file_sources(self) -> None:
+        """Call before `fill`. Runs that were interrupted or wholly reused are not filed yet."""
+        pinned = [model.identity for _, model in self._plan.participants() if model.pinned]
+        for number in unfiled_runs(self._store, pinned, self._named):
+            if number != self._own:
+                file_keys(self._store, number, self._plan_of(number))
 
     def fill(self, place: int, work: Sequence[Work]) -> Results:
         """Add to `work` what can be reused, and return the same as rows to store."""
@@ -79,8 +86,10 @@ class Reuse:
         for one in work:
             item = decode_item(one.item)
             for model, asking in enumerate(dataset.askings):
+                asked = self._plan.models[model]
                 for sample in range(len(asking.samplings)):
-                    key = response_key(self._plan.models[model], asking, item, sample)
+                    request = build_request(asked, asking, item, sample) if asked.answers else None
+                    key = response_key(asked, request, item, sample)
                     keyed.append((Place(place, one.position, model, sample), key, one))
         keys = list({key for _, key, _ in keyed})
 

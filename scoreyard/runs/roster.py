@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from scoreyard.models.client import Client, Purse
-from scoreyard.models.endpoint import Endpoint
 from scoreyard.models.ledger import LEASE_SECONDS, Shares
 from scoreyard.models.slots import Slots
 from scoreyard.records import Message, Request, Response
@@ -15,6 +15,9 @@ from scoreyard.runs.asking import with_system
 from scoreyard.runs.messages import Job
 from scoreyard.spec.model import ModelSpec
 from scoreyard.spec.plan import PlannedModel, Role
+
+if TYPE_CHECKING:
+    from scoreyard.models.endpoint import Endpoint
 
 _ENDPOINT_SLOTS = 24
 # Twice vLLM's largest batch, so that the next requests are always waiting inside the engine.
@@ -25,6 +28,12 @@ _RENEWAL_SECONDS = 0.1
 def slot_count(model: PlannedModel) -> int:
     default = _HOSTED_SLOTS * model.options.get("replicas", 1) if model.hosted else _ENDPOINT_SLOTS
     return int(model.options.get("max_concurrency", default)) if model.answers else 0
+
+
+def open_endpoint(spec: ModelSpec, secrets: dict[str, str]) -> "Endpoint":
+    from scoreyard.models.endpoint import Endpoint  # Runs that call none are spared aiohttp.
+
+    return Endpoint(spec, secrets)
 
 
 class JudgeClient:
@@ -54,7 +63,9 @@ class Roster:
             if (role, model.name) not in job.called:
                 continue
             spec = ModelSpec.model_validate(model.options)
-            engine = job.hosted[model.identity] if model.hosted else Endpoint(spec, job.secrets)
+            engine = (
+                job.hosted[model.identity] if model.hosted else open_endpoint(spec, job.secrets)
+            )
             # Entries for one endpoint share its cap, but a judge's cap is its own.
             target = f"{job.run} {model.name}" if model.hosted else f"{spec.base_url} {spec.model}"
             pool = f"{role} {target}"

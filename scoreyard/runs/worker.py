@@ -48,6 +48,8 @@ class Worker:
         self._halt: str | None = None
         self._going = True
         self._delivering, self._delivered = asyncio.Lock(), time.monotonic()
+        self._sent = asyncio.Event()
+        """Set once what is in the outbox now has been delivered."""
         self._shards: set[asyncio.Task[None]] = set()
         chores = self.roster.renew_forever(), self._deliver_forever()
         self._chores = [asyncio.create_task(chore) for chore in chores]
@@ -65,7 +67,11 @@ class Worker:
             task.cancel()
             self._shards.discard(task)
         self._closed.append(shard.ticket)
-        await self._deliver()
+        # A delivery costs as much as dozens of items, so while there is work, shards share one.
+        if len(self._closed) < len(self._shards):
+            await self._sent.wait()
+        else:
+            await self._deliver()
         if not task.cancelled():
             task.result()
 
@@ -136,7 +142,7 @@ class Worker:
         while True:
             await asyncio.sleep(DELIVERY_SECONDS)
             quiet = time.monotonic() - self._delivered
-            if self._outbox or self._settled or quiet > _IDLE_DELIVERY_SECONDS:
+            if self._outbox or self._closed or self._settled or quiet > _IDLE_DELIVERY_SECONDS:
                 await self._deliver()
 
     async def _deliver(self) -> None:
@@ -146,12 +152,13 @@ class Worker:
             delivery = Delivery(self.name, results, usages, self._closed, self._settled, self._halt)
             self._outbox.clear()
             self._closed, self._settled, self._delivered = [], [], time.monotonic()
-            going = False
+            sent, self._sent, going = self._sent, asyncio.Event(), False
             try:
                 going = await self._desk.deliver(delivery)
                 if self._publish:
                     self._publish(delivery, self.roster)
             finally:
+                sent.set()
                 if not going:
                     self._stop()
 

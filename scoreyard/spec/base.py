@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from scoreyard.errors import InputError, suggest
+from scoreyard.spec.descriptions import field_descriptions
 
 MAX_YAML_BYTES = 2**20
 MAX_YAML_VALUES = 200_000
@@ -48,7 +49,6 @@ class Section(BaseModel):
         defer_build=True,
         allow_inf_nan=False,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")
@@ -60,6 +60,15 @@ class Section(BaseModel):
                 if key not in known:
                     raise ValueError(f"unknown key {key!r}. {suggest(str(key), known)}")
         return data
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Any:
+        schema, described = handler(core_schema), field_descriptions(cls)
+        properties = handler.resolve_ref_schema(schema)["properties"]
+        for name, field in cls.model_fields.items():
+            if described.get(name) and (shown := field.alias or name) in properties:
+                properties[shown]["description"] = described[name]
+        return schema
 
 
 S = TypeVar("S", bound=BaseModel)

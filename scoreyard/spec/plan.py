@@ -98,6 +98,10 @@ class PlannedDataset(msgspec.Struct, omit_defaults=True):
     def samples(self, model: int) -> int:
         return len(self.askings[model].samplings)
 
+    @property
+    def responses_an_item(self) -> int:
+        return sum(len(asking.samplings) for asking in self.askings)
+
 
 class Plan(msgspec.Struct, omit_defaults=True):
     name: str
@@ -125,9 +129,8 @@ class Plan(msgspec.Struct, omit_defaults=True):
     def heavy_scores(self) -> int:
         """How many of its scores take real CPU time."""
         return sum(
-            dataset.size * len(asking.samplings) * sum(metric.heavy for metric in dataset.metrics)
+            dataset.size * dataset.responses_an_item * sum(m.heavy for m in dataset.metrics)
             for dataset in self.datasets
-            for asking in dataset.askings
         )
 
     def participants(self) -> Iterator[tuple[Role, PlannedModel]]:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from scoreyard.store.schema import REVISION, metadata
 URL_VARIABLE = "SCOREYARD_DATABASE_URL"
 _LOCK_WAIT_SECONDS = 120
 _MIGRATION_LOCK = 0x5C03E
+_ROWS_A_STATEMENT = (32, 1)
 
 _version = sql.Table(
     "alembic_version", sql.MetaData(), sql.Column("version_num", sql.String(32), primary_key=True)
@@ -69,10 +71,15 @@ class Store:
         skip_existing: bool = False,
     ) -> None:
         """Insert rows given in the table's column order, sparing SQLAlchemy's work on each."""
-        marks = ",".join(["?" if self.sqlite else "%s"] * len(table.columns))
+        marks = f"({','.join(['?' if self.sqlite else '%s'] * len(table.columns))})"
         ending = " ON CONFLICT DO NOTHING" if skip_existing else ""
-        if rows:
-            connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks}){ending}", rows)
+        # A statement costs more than a row, and the driver caches statements by their text.
+        for size in _ROWS_A_STATEMENT:
+            if whole := len(rows) - len(rows) % size:
+                groups = [tuple(chain(*rows[n : n + size])) for n in range(0, whole, size)]
+                statement = f"INSERT INTO {table.name} VALUES {','.join([marks] * size)}{ending}"
+                connection.exec_driver_sql(statement, groups)
+                rows = rows[whole:]
 
     def _migrate(self) -> None:
         with self.begin() as connection:

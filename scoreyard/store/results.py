@@ -10,13 +10,20 @@ import sqlalchemy as sql
 from scoreyard.results import Results, Usage, Usages
 from scoreyard.spec.plan import Plan
 from scoreyard.store.database import Store
-from scoreyard.store.runs import Run, write_as_owner
-from scoreyard.store.schema import participants, responses, runs, scores
+from scoreyard.store.runs import OWNER_WRITE, Run, write_as_owner
+from scoreyard.store.schema import PLACE, participants, responses, runs, scores
 from scoreyard.store.snapshots import among
 
 _POSITIONS_A_COPY = 50_000
-_PLACE = ("run", "dataset", "position", "model", "sample")
-SAME_RESPONSE = sql.and_(*(scores.c[name] == responses.c[name] for name in _PLACE))
+SAME_RESPONSE = sql.and_(*(scores.c[name] == responses.c[name] for name in PLACE))
+# Built once: a driver runs them many times a second, and building costs more than running.
+_COUNTERS = ("inferred", "done", "failed", "reused_responses", "reused_scores")
+_ADD_PROGRESS = OWNER_WRITE.values({k: runs.c[k] + sql.bindparam(f"more_{k}") for k in _COUNTERS})
+_ADD_USAGE = (
+    participants.update()
+    .where(*(participants.c[k] == sql.bindparam(f"its_{k}") for k in ("run", "role", "name")))
+    .values({k: participants.c[k] + sql.bindparam(f"more_{k}") for k in Usage.__struct_fields__})
+)
 
 
 def record(
@@ -32,15 +39,19 @@ def record(
     if reused:
         gains.update(reused_responses=len(response_rows), reused_scores=len(score_rows))
     with store.begin() as connection:
-        write_as_owner(connection, run, **{k: runs.c[k] + gain for k, gain in gains.items()})
+        _add_progress(connection, run, gains)
         store.insert(connection, responses, response_rows)
         store.insert(connection, scores, score_rows)
         for (role, name), usage in usages.items():
-            sums = {k: participants.c[k] + v for k, v in msgspec.structs.asdict(usage).items()}
-            member = participants.update().filter_by(run=run.number, role=role, name=name)
-            connection.execute(member.values(sums))
+            more = {f"more_{k}": amount for k, amount in msgspec.structs.asdict(usage).items()}
+            member = {"its_run": run.number, "its_role": role, "its_name": name}
+            connection.execute(_ADD_USAGE, member | more)
     for name, gain in gains.items():
         setattr(run, name, getattr(run, name) + gain)
+
+
+def _add_progress(connection: sql.Connection, run: Run, gains: Counter[str]) -> None:
+    write_as_owner(connection, run, _ADD_PROGRESS, **{f"more_{k}": gains[k] for k in _COUNTERS})
 
 
 def read_usages(store: Store, run: Run) -> Usages:
@@ -58,20 +69,6 @@ def read_results(
     return store.rows(query.where(among(table.c.position, positions)))
 
 
-def earlier_responses(store: Store, keys: list[bytes]) -> Sequence[Any]:
-    """Return stored responses by their keys, which failures lack."""
-    names = ("run", "position", "model", "key", "cut_off", "seconds", "body")
-    columns = [responses.c[name] for name in names]
-    return store.rows(sql.select(*columns).where(responses.c.key.in_(keys)))
-
-
-def earlier_scores(store: Store, response_keys: list[bytes]) -> Sequence[Any]:
-    """Return the scores of the responses that have these keys."""
-    names = ("run", "position", "model", "key", "value", "label", "counts", "error", "steps")
-    query = sql.select(*(scores.c[name] for name in names)).join(responses, SAME_RESPONSE)
-    return store.rows(query.where(responses.c.key.in_(response_keys), scores.c.value.is_not(None)))
-
-
 def copy_results(
     store: Store,
     run: Run,
@@ -87,16 +84,16 @@ def copy_results(
     query = query.where((table.c.value if table is scores else table.c.body).is_not(None))
     if table is scores:
         # The source may still be running, and have gone on since its responses were copied.
-        here = [responses.c[k] == (moved[k][1] if k in moved else scores.c[k]) for k in _PLACE]
+        here = [responses.c[k] == (moved[k][1] if k in moved else scores.c[k]) for k in PLACE]
         query = query.where(sql.exists().where(*here))
-    counter = runs.c.reused_scores if table is scores else runs.c.reused_responses
+    counter = "reused_scores" if table is scores else "reused_responses"
     for start in range(0, size, _POSITIONS_A_COPY):
         part = query.where(among(table.c.position, range(start, start + _POSITIONS_A_COPY)))
         copy = table.insert().from_select(table.columns.keys(), part)
         with store.begin() as connection:
             count = connection.execute(copy.execution_options(preserve_rowcount=True)).rowcount
-            write_as_owner(connection, run, **{counter.name: counter + count})
-        setattr(run, counter.name, getattr(run, counter.name) + count)
+            _add_progress(connection, run, Counter({counter: count}))
+        setattr(run, counter, getattr(run, counter) + count)
 
 
 def forget_failures(store: Store, run: Run) -> None:

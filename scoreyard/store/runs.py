@@ -19,6 +19,13 @@ Status = Literal["queued", "running", "awaiting_labels", "completed", "failed", 
 
 _POSITIONS_A_DELETE = 5000
 
+OWNER_WRITE = (
+    runs.update()
+    .where(runs.c.number == sql.bindparam("its_number"))
+    .where(runs.c.owner.is_not_distinct_from(sql.bindparam("its_owner", type_=sql.Text)))
+    .returning(runs.c.stop_requested)
+)
+
 
 @dataclass
 class Run:
@@ -149,11 +156,12 @@ def take_over(store: Store, run: Run) -> bool:
     return True
 
 
-def write_as_owner(connection: sql.Connection, run: Run, **values: Any) -> bool:
+def write_as_owner(
+    connection: sql.Connection, run: Run, update: sql.Update = OWNER_WRITE, /, **values: Any
+) -> bool:
     """Update the run, which shows that its owner lives. Return whether a stop was requested."""
-    owned = (runs.c.number == run.number) & (runs.c.owner == run.owner)
-    update = runs.update().where(owned).values(updated=time.time(), **values)
-    requested = connection.execute(update.returning(runs.c.stop_requested)).scalar()
+    own = {"its_number": run.number, "its_owner": run.owner, "updated": time.time()}
+    requested = connection.execute(update, own | values).scalar()
     if requested is None:
         raise Halt("Another process has taken this run over, or deleted it.")
     return bool(requested)
@@ -189,6 +197,12 @@ def delete_run(store: Store, run: Run) -> None:
                 for table in (schema.scores, schema.responses):
                     own = (table.c.run == run.number) & (table.c.dataset == place)
                     early = table.c.position < stop + _POSITIONS_A_DELETE
+                    if table is schema.responses:
+                        filed = sql.select(table.c.key).where(own, early)
+                        keys = schema.response_keys
+                        connection.execute(
+                            keys.delete().where(keys.c.key.in_(filed), keys.c.run == run.number)
+                        )
                     connection.execute(table.delete().where(own, early))
     with store.begin() as connection:
         for table in reversed(schema.metadata.sorted_tables):

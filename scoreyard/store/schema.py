@@ -14,10 +14,14 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    event,
     text,
+    true,
 )
 
-REVISION = "0001"
+REVISION = "0002"
+PLACE = ("run", "dataset", "position", "model", "sample")
+"""The columns that say which response a row is about."""
 
 metadata = MetaData()
 
@@ -35,6 +39,13 @@ def _coordinates(*names: str) -> list[Column[Any]]:
     return [Column(name, Integer, primary_key=True, autoincrement=False) for name in names]
 
 
+def _partial_index(name: str, table: Table, columns: tuple[str, ...], condition: Any) -> None:
+    # Naming a dialect here would import it, which is a tenth of a quick command's time.
+    @event.listens_for(Index(name, *(table.c[each] for each in columns)), "before_create")
+    def restrict(index: Index, connection: Any, **_: object) -> None:
+        index.dialect_options[connection.dialect.name]["where"] = condition
+
+
 runs = Table(
     "runs",
     metadata,
@@ -50,6 +61,7 @@ runs = Table(
     _required("stop_requested", Boolean),
     *map(_counter, ("total", "inferred", "done", "failed", "reused_responses", "reused_scores")),
     _required("plan", Text),
+    Column("filed", BigInteger),  # What `inferred` was when its responses' keys were last filed.
     sqlite_autoincrement=True,
 )
 
@@ -94,25 +106,26 @@ items = Table(
 responses = Table(
     "responses",
     metadata,
-    *_coordinates("run", "dataset", "position", "model", "sample"),
-    Column("key", LargeBinary, index=True),
+    *_coordinates(*PLACE),
+    Column("key", LargeBinary),
     _required("cut_off", Boolean),
     Column("seconds", Double),
     Column("error", Text),
     Column("body", Text),
 )
 
-Index(
-    "ix_responses_cut_off",
-    *(responses.c.run, responses.c.dataset, responses.c.model),
-    sqlite_where=text("cut_off = 1"),
-    postgresql_where=text("cut_off"),
+response_keys = Table(
+    "response_keys",
+    metadata,
+    Column("key", LargeBinary, primary_key=True),
+    *_coordinates(*PLACE),
+    sqlite_with_rowid=False,
 )
 
 scores = Table(
     "scores",
     metadata,
-    *_coordinates("run", "dataset", "position", "model", "sample", "metric"),
+    *_coordinates(*PLACE, "metric"),
     Column("key", LargeBinary),
     Column("value", Double),
     Column("label", Text),
@@ -121,18 +134,12 @@ scores = Table(
     Column("steps", Text),
 )
 
-Index(
-    "ix_scores_failed",
-    *(scores.c[name] for name in ("run", "dataset", "position", "model", "sample")),
-    sqlite_where=text("value IS NULL"),
-    postgresql_where=text("value IS NULL"),
+_partial_index(
+    "ix_responses_cut_off", responses, ("run", "dataset", "model"), responses.c.cut_off == true()
 )
-
-Index(
-    "ix_items_category",
-    *(items.c.snapshot, items.c.category, items.c.position),
-    sqlite_where=text("category IS NOT NULL"),
-    postgresql_where=text("category IS NOT NULL"),
+_partial_index("ix_scores_failed", scores, PLACE, scores.c.value.is_(None))
+_partial_index(
+    "ix_items_category", items, ("snapshot", "category", "position"), items.c.category.is_not(None)
 )
 
 boards = Table(

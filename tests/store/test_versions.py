@@ -17,7 +17,7 @@ from alembic.migration import MigrationContext
 
 import scoreyard
 from scoreyard.store.database import upgrade
-from scoreyard.store.schema import REVISION, metadata
+from scoreyard.store.schema import metadata
 
 VERSIONS = Path(__file__).with_name("versions")
 RUNS = "judged", "labelled", "interrupted"
@@ -50,7 +50,7 @@ def test_a_stored_version_opens_whole_and_its_run_continues(path, home):
 
 
 def test_a_store_from_a_later_version_is_refused(home, cli):
-    restore(VERSIONS / f"{REVISION}.db.gz", home)
+    restore(VERSIONS / "0001.db.gz", home)
     with closing(sqlite3.connect(home / "scoreyard.db")) as database, database:
         database.execute("UPDATE alembic_version SET version_num = '9999'")
     outcome = cli("runs")
