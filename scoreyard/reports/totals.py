@@ -48,23 +48,27 @@ class Sheet:
 
 
 def sheet_of(dataset: DatasetValues, model: int) -> Sheet:
-    plan, unscored = dataset.plan, []
-    tables = np.empty((3, len(plan.metrics), dataset.values.shape[2]))
-    for place, metric in enumerate(plan.metrics):
-        low, high = metric.scale
-        scaled = (dataset.of(model, place) - low) / (high - low)
-        missing = np.isnan(scaled)
-        unscored.append(int(missing.sum()))
-        tables[:, place] = reduce_samples(scaled, metric.pass_at)
-        if unscored[-1]:
-            for end in (0, 1):
-                filled = np.where(missing, float(end), scaled)
-                tables[1 + end, place] = reduce_samples(filled, metric.pass_at)
+    plan = dataset.plan
+    unscored = [int(np.isnan(dataset.of(model, n)).sum()) for n in range(len(plan.metrics))]
+    values = _reduced(dataset, model)
+    floor, ceiling = (_reduced(dataset, model, end) if any(unscored) else values for end in (0, 1))
     names, weights = [m.name for m in plan.metrics], [m.weight for m in plan.metrics]
-    values, floor, ceiling = (table.T for table in tables)
     return Sheet(
         plan.name, names, weights, plan.weight, dataset.groups, values, floor, ceiling, unscored
     )
+
+
+def _reduced(dataset: DatasetValues, model: int, unscored: float | None = None) -> Floats:
+    """Return items x metrics on 0..1, perhaps with a value in place of the unscored."""
+    table = np.empty((len(dataset.plan.metrics), dataset.values.shape[2]))
+    for place, metric in enumerate(dataset.plan.metrics):
+        low, high = metric.scale
+        scaled = dataset.of(model, place) - low
+        scaled /= high - low
+        if unscored is not None:
+            scaled[np.isnan(scaled)] = unscored
+        table[place] = reduce_samples(scaled, metric.pass_at)
+    return table.T
 
 
 def sheets_of(datasets: Sequence[DatasetValues], model: int) -> list[Sheet]:

@@ -61,7 +61,7 @@ def compare(candidate: Sequence[Stratum], baseline: Sequence[Stratum]) -> Compar
     side = 1 if (found.mean if abs(found.mean) > TIE else found.third_moment) >= 0 else -1
     gap, error = abs(found.mean), math.sqrt(found.variance)
     quantile = float(stdtrit(found.freedom, 1 - ALPHA / 2))
-    if found.binary is not None:
+    if found.counted is not None:
         p_value = _sign_p(min(better, worse), better + worse)
     else:
         # However large they are, a few changes can all fall the same way by chance.

@@ -60,8 +60,8 @@ def estimate(strata: Sequence[Stratum]) -> Estimate | None:
     found = total(strata)
     if found is None:
         return None
-    if found.binary is not None:
-        return wilson(found.mean, len(found.binary))
+    if found.counted is not None:
+        return wilson(found.mean, found.counted)
     quantile = student_quantile(found.freedom)
     below = max(found.reach(-1, quantile), found.unseen_reach(0.0))
     above = max(found.reach(1, quantile), found.unseen_reach(1.0))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -42,7 +42,7 @@ class Part(NamedTuple):
     third_moment: float  # of the mean
     freedom: float
     size: float  # how many independent items the data is worth
-    binary: Floats | None  # each item's value, if items are independent and all whole numbers
+    counted: int | None  # how many items, if they are independent and all whole numbers
 
 
 class Total(NamedTuple):
@@ -55,9 +55,9 @@ class Total(NamedTuple):
     parts: list[Part]
 
     @property
-    def binary(self) -> Floats | None:
-        """The items' values where the total is a plain count, for which exact methods exist."""
-        return self.parts[0].binary if len(self.parts) == 1 else None
+    def counted(self) -> int | None:
+        """The number of items where the total is a plain count, for which exact methods exist."""
+        return self.parts[0].counted if len(self.parts) == 1 else None
 
     def reach(self, side: int, quantile: float) -> float:
         """Return how far the true mean may lie above (side 1) or below (-1), allowing for skew.
@@ -131,7 +131,7 @@ def _part(stratum: Stratum, span: float) -> Part | None:
     means = values.sum(axis=1) / counts
     mean = float((weights * means).sum()) / weight_sum
 
-    binary = _whole_values(values, scored, weights)
+    counted = _count_if_whole(values, scored, weights)
 
     # Summing an item's metrics before squaring is what accounts for their correlation.
     value_share = weights / weight_sum / counts
@@ -140,33 +140,34 @@ def _part(stratum: Stratum, span: float) -> Part | None:
     errors = np.einsum("m,mi->i", value_share, values)
     del values
     shares = np.einsum("m,mi->i", value_share, scored)
+    clusters = _cluster_codes(stratum.groups, len(shares))
+    grouped = () if clusters is None else [np.bincount(clusters, each) for each in (errors, shares)]
     variance, third_moment, size = _moments(errors, shares, span)
     units = size
-
-    clusters = _cluster_codes(stratum.groups, len(shares))
-    if clusters is not None:
-        clustered, third_moment, units = _moments(
-            np.bincount(clusters, errors), np.bincount(clusters, shares), span
-        )
+    if grouped:
+        clustered, third_moment, units = _moments(grouped[0], grouped[1], span)
         # A few groups can agree by chance, so grouping is never allowed to narrow an interval.
         clustered = max(clustered, variance)
         size = max(units, size * variance / clustered) if clustered > NO_VARIANCE else units
         variance = clustered
 
-    binary = binary if clusters is None else None
     freedom = max(units - 1, 1.0) if units > 1 + 1e-9 else math.inf
-    return Part(stratum.weight, mean, variance, third_moment, freedom, size, binary)
+    return Part(
+        stratum.weight, mean, variance, third_moment, freedom, size, None if grouped else counted
+    )
 
 
-def _moments(errors: ArrayLike, shares: ArrayLike, span: float) -> tuple[float, float, float]:
-    """Return the variance and third moment of a sum of independent errors, and their number."""
-    errors, shares = np.asarray(errors), np.asarray(shares)
+def _moments(errors: NDArray[Any], shares: NDArray[Any], span: float) -> tuple[float, float, float]:
+    """Return the variance and third moment of a sum of independent errors, and their number.
+
+    Overwrites `shares`.
+    """
     concentration = float(shares @ shares)
     if concentration > 1 - 1e-9:
         # One unit says nothing about spread, so assume the widest that the scale allows.
         return span**2 / 4, 0.0, 1.0
     # A unit pulls the mean towards itself; this is n / (n - 1) for unequal shares.
-    squares = 1 - shares
+    squares = np.subtract(1, shares, out=shares)
     np.divide(errors, squares, out=squares)
     squares *= errors
     return float(squares.sum()), float(squares @ errors), 1 / concentration
@@ -184,11 +185,11 @@ def _cluster_codes(groups: ArrayLike | None, items: int) -> NDArray[np.intp] | N
     return codes if np.bincount(codes).max() > 1 else None
 
 
-def _whole_values(values: Floats, scored: NDArray[np.bool_], weights: Floats) -> Floats | None:
-    """Return the scored values, if they are whole and every metric that counts repeats them."""
-    first, *others = np.flatnonzero(weights)
+def _count_if_whole(values: Floats, scored: NDArray[np.bool_], weights: Floats) -> int | None:
+    """Count the scored values, if they are whole and every metric that counts repeats them."""
+    first, *others = weights.nonzero()[0]
     for other in others:
         if (values[other] != values[first]).any() or (scored[other] != scored[first]).any():
             return None
-    kept: Floats = values[first][scored[first]]
-    return kept if (kept == np.rint(kept)).all() else None
+    whole = (values[first] == values[first].astype(np.int8)).all()
+    return int(scored[first].sum()) if whole else None
