@@ -19,6 +19,7 @@ from scoreyard.models.holder import Holder
 from scoreyard.models.loading import Recipe
 from scoreyard.models.quarantine import ALONE, FEW, FREE, Quarantine
 from scoreyard.records import Request, Response
+from scoreyard.tuning import tune_process
 
 _CHUNK = 64
 _GATHER_SECONDS = 0.005
@@ -40,6 +41,7 @@ class Replica:
 
     async def __init__(self, recipe: Recipe | None) -> None:  # type: ignore[misc]
         restore_user_home()
+        tune_process()
         self._own, self._holder = recipe, Holder()
         if recipe:
             await self.fault()

@@ -1,6 +1,7 @@
 """The worker as a Ray Data actor."""
 
 import asyncio
+import pickle
 from typing import Any
 
 import ray
@@ -28,7 +29,7 @@ class InferAndScore:
         restore_user_home()
         tune_process()
         asyncio.set_event_loop(uvloop.new_event_loop())  # Ray Data takes up this thread's loop.
-        self._job = ray.get(relay.job.remote())
+        self._job = pickle.loads(ray.get(relay.job.remote()))
         self._desk, self._shares = RemoteDesk(relay), RemoteShares(keeper)
         self._worker: Worker | None = None
 

@@ -148,7 +148,7 @@ def _launch(dashboard: bool) -> "subprocess.Popen[bytes]":
 
 def _start(dashboard: bool) -> Cluster:
     head = _launch(dashboard)
-    import ray.data  # noqa: F401  Loads while the head starts.
+    import ray.data  # Loads while the head starts.
     from ray._private import ray_constants
 
     ray_constants.ENABLE_RAY_CLUSTER = False  # In case the user imported Ray earlier.
@@ -158,6 +158,7 @@ def _start(dashboard: bool) -> Cluster:
         _launch.cache_clear()
         raise InputError(f"Ray did not start: {reply['error']}")
     _init(reply["address"])
+    atexit.register(ray.shutdown)  # Ray's own would first wait half a second for logs.
     return Cluster(embedded=True, dashboard=reply["dashboard"] or None)
 
 

@@ -27,6 +27,7 @@ def main(folder: str, dashboard: bool) -> None:
             log_to_driver=False,
             # Workers exchange small messages only.
             object_store_memory=2**29,
+            _system_config={"enable_metrics_collection": dashboard},
             _temp_dir=folder,
         )
         reply = {"address": context.address_info["gcs_address"], "dashboard": context.dashboard_url}
@@ -42,10 +43,13 @@ def main(folder: str, dashboard: bool) -> None:
 
 def _skip_unused_services() -> None:
     """Ray has no switch for these, and they take a third of its start-up."""
+    from ray._private import utils
     from ray._private.node import Node
 
     for starter in ("start_api_server", "start_monitor", "start_log_monitor"):
         setattr(Node, starter, lambda *_, **__: None)
+    # Ray then starts its node agent without the dashboard's modules.
+    utils.get_dashboard_dependency_error = ImportError
 
 
 def _end_session() -> None:

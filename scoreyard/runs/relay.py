@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from scoreyard.errors import Halt
-from scoreyard.runs.messages import Delivery, Desk, Job, Shard, Ticket
+from scoreyard.runs.messages import Delivery, Desk, Shard, Ticket
 
 _POLL_SECONDS = 1.0
 
@@ -21,14 +21,15 @@ class Relay:
         self._calls: list[tuple[int, bytes]] = []
         self._replies: dict[int, asyncio.Future[bytes]] = {}
         self._arrived, self._numbers = asyncio.Event(), itertools.count()
-        self._job: Job | None = None
+        self._job = b""
         self._posted = asyncio.Event()
 
-    async def post(self, job: Job) -> None:
+    async def post(self, job: bytes) -> None:
+        """It stays pickled: opening its handles would import Serve here."""
         self._job = job
         self._posted.set()
 
-    async def job(self) -> Job | None:
+    async def job(self) -> bytes:
         await self._posted.wait()  # A worker can be up before the job has arrived.
         return self._job
 

@@ -53,7 +53,7 @@ async def _stream_items(job: Job, driver: Driver, keeper: Any) -> None:
         return
     beside_driver = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
     relay = ray.remote(Relay).options(num_cpus=0, scheduling_strategy=beside_driver).remote()
-    posted = relay.post.remote(job)
+    posted = relay.post.remote(ray.cloudpickle.dumps(job))
     answering = asyncio.create_task(answer_calls(relay, driver))
     flow: Future[None] = Future()
 
