@@ -18,8 +18,10 @@ from scoreyard.runs.execution import Executor
 from scoreyard.spec.run import SpecLike
 from scoreyard.store.database import open_store
 from scoreyard.store.runs import find_run
+from scoreyard.tuning import collecting_rarely
 
 
+@collecting_rarely()
 def run(
     spec: SpecLike,
     *,
@@ -37,6 +39,7 @@ def run(
     return build_report(store, commands.start(store, prepared, executor, Observer()))
 
 
+@collecting_rarely()
 def resume(run: str, *, executor: Executor = "auto") -> dict[str, Any]:
     """Do what a run lacks, its failed items included."""
     store = open_store()

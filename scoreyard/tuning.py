@@ -1,15 +1,32 @@
-"""Settings for the processes that Scoreyard owns. A user's own program is left as it is."""
+"""Settings for speed. A user's own program gets its settings back when a call returns."""
 
 import atexit
 import gc
 import os
 import resource
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+# Thousands of calls wait at once, and the default would scan them all many times a second.
+_RARELY = 100_000, 20, 100
+
+
+@contextmanager
+def collecting_rarely() -> Iterator[None]:
+    """For bulk work in any process. Of threads that overlap, the first puts the setting back."""
+    before = gc.get_threshold()
+    if raised := 0 < before[0] < _RARELY[0]:
+        gc.set_threshold(*_RARELY)
+    try:
+        yield
+    finally:
+        if raised:
+            gc.set_threshold(*before)
 
 
 def tune_process() -> None:
-    # Thousands of calls wait at once, and the default would scan them all many times a second.
-    gc.set_threshold(100_000, 20, 100)
+    """For the processes that Scoreyard owns."""
+    gc.set_threshold(*_RARELY)
     # The statistics gain nothing from BLAS threads, and starting them takes longer than a report.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Looking for pydantic's plug-ins reads the metadata of every installed package.

@@ -49,7 +49,8 @@ def report(
     if save:
         save_weights(store, run, weights, thresholds)
         say(f"Saved with run {run.id}.")
-    show_report(build_report(store, run, weights, thresholds, details=details), as_json)
+    found = build_report(store, run, weights, thresholds, details=details, for_tables=not as_json)
+    show_report(found, as_json)
 
 
 def items(

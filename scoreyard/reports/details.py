@@ -7,7 +7,7 @@ import numpy as np
 
 from scoreyard.reports.items import first_records
 from scoreyard.reports.metric_figures import dataset_figures
-from scoreyard.reports.totals import Sheet, exact, points, sheet_of
+from scoreyard.reports.totals import Sheet, exact, figures, points, sheet_of
 from scoreyard.reports.values import DatasetValues, Positions, load_categories
 from scoreyard.spec.plan import Plan
 from scoreyard.stats.sampling import Floats
@@ -25,6 +25,7 @@ def add_details(
     datasets: list[DatasetValues],
     sheets: list[list[Sheet]],
     models: dict[str, Any],
+    for_tables: bool,
 ) -> None:
     for place, dataset in enumerate(datasets):
         categories = load_categories(store, dataset.plan)
@@ -38,8 +39,7 @@ def add_details(
         for model, planned in enumerate(plan.models):
             entry = models[planned.name]["datasets"][dataset.plan.name]
             entry["categories"] = {
-                name: dataset_figures(part, model, sheet_of(part, model))
-                | {"items": len(categories[name])}
+                name: _category(part, model, for_tables) | {"items": len(categories[name])}
                 for name, part in parts.items()
             }
             entry["categories_left_out"] = len(categories) - len(parts)
@@ -54,6 +54,11 @@ def add_details(
                 ]
                 for kind, chosen in examples[model].items()
             }
+
+
+def _category(part: DatasetValues, model: int, for_tables: bool) -> dict[str, Any]:
+    sheet = sheet_of(part, model)
+    return figures([sheet.alone()]) if for_tables else dataset_figures(part, model, sheet)
 
 
 def _distribution(values: Floats, scale: tuple[float, float]) -> list[dict[str, float]]:

@@ -118,8 +118,9 @@ def _read(store: Store, run: Run, plan: Plan, places: list[Place]) -> Iterator[F
     """The places are those of one dataset."""
     if not places:
         return
-    number, positions = places[0].dataset, list({place.position for place in places})
-    dataset = plan.datasets[number]
+    number, listed = places[0].dataset, sorted({place.position for place in places})
+    dataset, span = plan.datasets[number], range(listed[0], listed[-1] + 1)
+    positions = span if len(span) == len(listed) else listed  # A range makes a cheaper query.
     rows = read_items(store, dataset.snapshot, positions)
     items = {row.position: (row.number, decode_item(row.body)) for row in rows}
     stored = read_results(store, schema.responses, run, number, positions, "body", "error")

@@ -20,8 +20,10 @@ from scoreyard.store.results import read_results, read_usages
 from scoreyard.store.runs import Run
 from scoreyard.store.schema import responses
 from scoreyard.store.tallies import count_cut_off, count_responses, failure_reasons
+from scoreyard.tuning import collecting_rarely
 
 
+@collecting_rarely()
 def build_report(
     store: Store,
     run: Run,
@@ -29,8 +31,12 @@ def build_report(
     thresholds: Numbers = None,
     *,
     details: bool = False,
+    for_tables: bool = False,
 ) -> dict[str, Any]:
-    """`details` adds categories, distributions, and the best, worst and borderline items."""
+    """`details` adds categories, distributions, and the best, worst and borderline items.
+
+    `for_tables` leaves out each category's metrics, which no table shows and which take longest.
+    """
     plan = adjusted_plan(store, run, weights, thresholds)
     datasets, usages = load_values(store, run, plan), read_usages(store, run)
     sheets = [sheets_of(datasets, place) for place in range(len(plan.models))]
@@ -49,7 +55,7 @@ def build_report(
     _add_harness_figures(store, run, plan, models)
     add_ranks(list(models.values()), sheets)
     if details:
-        add_details(store, run, plan, datasets, sheets, models)
+        add_details(store, run, plan, datasets, sheets, models, for_tables)
     failed = any(dataset.failed.any() for dataset in datasets)
     return {
         **run.summary(),

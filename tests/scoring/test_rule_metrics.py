@@ -1,5 +1,7 @@
 """What the rule metrics do with their options, their references and awkward text."""
 
+import random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from sacrebleu.metrics import BLEU, CHRF
 from scoreyard.errors import InputError
 from scoreyard.records import Item
 from scoreyard.scoring.metric import Setting
+from scoreyard.scoring.metrics.chrf import Chrf
 from tests.support import score, score_all, settled
 
 PASS_OR_FAIL = ["match", "regex", "choice", "number", "math"]
@@ -244,6 +247,16 @@ def test_bleu_and_chrf_equal_sacrebleu(tokenizer, sides):
     theirs = BLEU(tokenize=tokenizer, effective_order=True) if tokenizer else CHRF()
     expected = theirs.sentence_score(output, references).score / 100
     assert value(options, output, *references) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("letters", ["ab", "ab c", "\0\1a\uffff\U0010ffff😀中", "的了是在不"])
+def test_chrf_counts_repeated_ngrams_as_sacrebleu_does(letters):
+    rng, theirs = random.Random(letters), CHRF()
+    for _ in range(300):
+        sizes = rng.choices([0, 1, 2, 5, 6, 7, 40, 400], k=2)
+        output, reference = ("".join(rng.choices(letters, k=size)) for size in sizes)
+        [expected] = theirs._extract_corpus_statistics([output], [[reference]])
+        assert Chrf().compare(output, [reference], Item()).counts == expected
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from scoreyard.reports.exports.source import Export
 from scoreyard.reports.filters import ALL, Filter
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run
+from scoreyard.tuning import collecting_rarely
 
 FORMATS = {
     "xlsx": "workbook",
@@ -25,6 +26,7 @@ FORMATS = {
 _REPORTS = "md", "html"
 
 
+@collecting_rarely()
 def export_run(
     store: Store, run: Run, path: Path, where: Filter = ALL, *, language: str = "en"
 ) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Export:
         self._fields: dict[str, str] = {}
 
     def report(self, details: bool = False) -> dict[str, Any]:
-        return build_report(self.store, self.run, details=details)
+        return build_report(self.store, self.run, details=details, for_tables=True)
 
     @cached_property
     def columns(self) -> dict[str, type]:

@@ -53,12 +53,16 @@ class _Sheets:
             self.open()
         sheet, style = self._sheet, self._bold if bold else None
         for column, cell in enumerate(cells):
-            if not isinstance(cell, str):
-                sheet.write(self._row, column, cell, style)
+            if cell is None or cell == "":
+                continue
+            if isinstance(cell, bool):
+                sheet.write_boolean(self._row, column, cell)
+            elif not isinstance(cell, str):
+                sheet.write_number(self._row, column, cell)
             elif cell.startswith("<r>") and cell.endswith("</r>"):
                 # XlsxWriter would take it for its own markup, and not escape it.
                 sheet.write_rich_string(self._row, column, cell[0], cell[1], cell[2:])
-            elif cell:
+            else:
                 sheet.write_string(self._row, column, cell, style)
         self._row += 1
 

@@ -1,15 +1,19 @@
 """chrF, with sacreBLEU's defaults and statistics."""
 
 from collections.abc import Sequence
-from operator import add
 from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from scoreyard.records import Item, Score
 from scoreyard.scoring.corpus import CorpusMetric
-from scoreyard.scoring.overlap import shared
 
 ORDER = 6
 BETA = 2
+
+_BITS = 21  # Enough for any character, so three fit in one integer with a bit to spare.
+_SHORTENINGS = np.array([[2 * _BITS], [_BITS], [0]], np.uint64)
 
 
 class Chrf(CorpusMetric):
@@ -18,8 +22,8 @@ class Chrf(CorpusMetric):
     heavy: ClassVar[bool] = True
 
     def compare(self, text: str, references: list[str], item: Item) -> Score:
-        own = _character_ngrams(text)
-        counts = max((_counts(own, _character_ngrams(each)) for each in references), key=_f_score)
+        own, *wanted = ("".join(each.split()) for each in (text, *references))
+        counts = max((_counts(own, each) for each in wanted), key=_f_score)
         return Score(_f_score(counts), steps=self.steps(text), counts=counts)
 
     def corpus_score(self, counts: Sequence[int]) -> float:
@@ -29,20 +33,40 @@ class Chrf(CorpusMetric):
         return f"eff:yes|nc:{ORDER}|nw:0|space:no"
 
 
-def _character_ngrams(text: str) -> list[list[str]]:
-    letters = "".join(text.split())
-    orders = [list(letters)]
-    for skip in range(1, ORDER):
-        orders.append(list(map(add, orders[-1], letters[skip:])))
-    return orders
-
-
-def _counts(own: list[list[str]], wanted: list[list[str]]) -> list[int]:
+def _counts(own: str, wanted: str) -> list[int]:
     """For each order: the n-grams of the output, of the reference, and of both."""
     counts = []
-    for mine, theirs in zip(own, wanted, strict=True):
-        counts += [len(mine) if theirs else 0, len(theirs), shared(mine, theirs)]
+    for skipped, both in enumerate(_shared(own, wanted)):
+        mine, theirs = max(len(own) - skipped, 0), max(len(wanted) - skipped, 0)
+        counts += [mine if theirs else 0, theirs, both]
     return counts
+
+
+def _shared(own: str, wanted: str) -> list[int]:
+    # Neither has white space, so an n-gram that runs past its text's end matches nothing.
+    grams = _numbered_ngrams(f"{own} {wanted}") << 1
+    grams[:, len(own) + 1 :] |= 1
+    # Sorted, the output's copies of an n-gram come just before the reference's.
+    grams.sort()
+    fresh = np.ones(grams.size + 1, bool)
+    fresh[:-1].reshape(grams.shape)[:, 1:] = grams[:, 1:] != grams[:, :-1]
+    edges = np.flatnonzero(fresh)
+    copies, numbers, orders = np.diff(edges), grams.take(edges[:-1]), edges[:-1] // grams.shape[1]
+    met = np.flatnonzero((numbers[:-1] ^ numbers[1:] == 1) & (orders[:-1] == orders[1:]))
+    totals = np.bincount(orders[met], np.minimum(copies[met], copies[met + 1]), ORDER)
+    return list(map(int, totals.tolist()))
+
+
+def _numbered_ngrams(text: str) -> NDArray[np.uint64]:
+    """Return orders x starts. Within an order, equal numbers stand for equal n-grams."""
+    size, padded = len(text), text + "\n" * (ORDER - 1)
+    codes = np.frombuffer(padded.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.uint64)
+    triples = codes[:-2] << 2 * _BITS | codes[1:-1] << _BITS | codes[2:]
+    # A longer n-gram is known by its first three characters and its last three.
+    ranks = np.unique(triples, return_inverse=True)[1].astype(np.uint64)
+    firsts = ranks[:size] << 31
+    longer = [firsts | ranks[skip : skip + size] for skip in (1, 2, 3)]
+    return np.concatenate([triples[:size] >> _SHORTENINGS, longer])
 
 
 def _f_score(counts: Sequence[int]) -> float:

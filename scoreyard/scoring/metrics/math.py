@@ -45,7 +45,7 @@ class Math(PassOrFail):
             return Score(0.0, steps=steps)
         verdicts = {each: _plainly_equal(answer, each) for each in map(read_reference, references)}
         passed = any(verdicts.values())
-        if not passed and (unsure := [each for each in verdicts if verdicts[each] is None]):
+        if not passed and (unsure := tuple(each for each in verdicts if verdicts[each] is None)):
             passed = await services.pool.run(_equivalent, answer, unsure, timeout=CALL_SECONDS)
         return Score(float(passed), steps=steps)
 
@@ -82,7 +82,8 @@ def _parsed(formula: str) -> Any:
     )
 
 
-def _equivalent(answer: str, expected: list[str]) -> bool:
+@lru_cache(maxsize=1024)  # Samples and models often give the same answer.
+def _equivalent(answer: str, expected: tuple[str, ...]) -> bool:
     """Runs in a child process, because math-verify's time limit needs a main thread."""
     from math_verify import verify
     from math_verify.errors import TimeoutException

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from scoreyard.reports.filters import Filter
 from scoreyard.reports.items import page_items
 from scoreyard.reports.leaderboards import list_boards
+from scoreyard.reports.report import build_report
 from scoreyard.review.audit import audit_report
 from scoreyard.review.reviews import find_audit, possible_reviews
 from scoreyard.review.tables import corrected_table
@@ -67,8 +68,10 @@ def runs_page(
 def report_page(
     request: Request, found: NamedRun, service: CurrentService, weight: results.Pairs
 ) -> Response:
-    ended = found.status not in ("queued", "running")
-    report = results.report(found, service, weight, [], details=True) if ended else None
+    report = None
+    if found.status not in ("queued", "running"):
+        weights = results.read_pairs(weight)
+        report = build_report(service.store, found, weights, details=True, for_tables=True)
     boards = [board["name"] for board in list_boards(service.store)]
     return render(
         request, "run_report", **_frame(service.store, found), report=report, boards=boards

@@ -41,7 +41,8 @@ def report(
     found: NamedRun, service: CurrentService, weight: Pairs, threshold: Pairs, details: bool = False
 ) -> dict[str, Any]:
     """Weights and thresholds apply to this report only."""
-    return build_report(service.store, found, _read(weight), _read(threshold), details=details)
+    weights, thresholds = read_pairs(weight), read_pairs(threshold)
+    return build_report(service.store, found, weights, thresholds, details=details)
 
 
 @router.put("/runs/{run}/weights", dependencies=[ADMINS])
@@ -115,7 +116,7 @@ def gate(
     shared: bool = False,
 ) -> dict[str, Any]:
     """The `decision` is pass, fail or inconclusive. A bare `minimum` is that of the total."""
-    minimums = _read(minimum)
+    minimums = read_pairs(minimum)
     return gate_run(
         service.store, candidate, minimums, baseline, margin=margin, exact=exact, shared=shared
     )
@@ -128,7 +129,7 @@ def history(
     return model_history(service.store, model, last=last)
 
 
-def _read(pairs: list[str]) -> dict[str, float]:
+def read_pairs(pairs: list[str]) -> dict[str, float]:
     try:
         return {name: float(number) for name, _, number in (p.rpartition("=") for p in pairs)}
     except ValueError:
