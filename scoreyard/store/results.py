@@ -98,7 +98,7 @@ def copy_results(
 
 def forget_failures(store: Store, run: Run) -> None:
     with store.begin() as connection:
-        write_as_owner(connection, run)
+        write_as_owner(connection, run, filed=None)  # Their retries will have keys to file.
         connection.execute(scores.delete().filter_by(run=run.number, value=None))
         connection.execute(responses.delete().filter_by(run=run.number, body=None))
 

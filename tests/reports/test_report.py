@@ -86,7 +86,9 @@ def test_details(held, cli):
     assert [part["count"] for part in faq["metrics"]["near"]["distribution"]] == [1, 1, 2]
     chosen = {kind: [each["index"] for each in own] for kind, own in faq["examples"].items()}
     assert chosen == {"best": [0, 3, 1], "worst": [2, 1], "borderline": [1]}
-    assert "faq by category" in cli("report", run, "--details").out
+    shown = cli("report", run, "--details").out.partition("faq by category")[2].split()
+    assert [shown[shown.index(name) + 3] for name in "甲乙"] == ["50.0", "75.0"]
+    assert cli("report", run, "--details", "--json").json == scoreyard.report(run, details=True)
 
 
 def test_corpus_figures_sum_over_all_items(held, cli):

@@ -192,3 +192,17 @@ def test_a_checkpoint_overwritten_in_place_is_a_new_model(tmp_path):
         file.write(b"1")
     os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert weights.fingerprint(str(tmp_path)) != before
+
+
+def test_a_run_that_never_reached_its_end_is_reused_row_by_row(calls, pinned, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("scoreyard.runs.execution.file_keys", lambda *_: None)
+        calls("run", pinned(10))
+    assert calls("run", pinned(sums(12)[::-1]))[:2] == (2, 2)
+
+
+def test_a_wholly_reused_run_stands_in_for_its_deleted_source(cli, calls, pinned):
+    first = calls("run", pinned(10))[2]["run"]
+    calls("run", pinned(10))
+    assert cli("delete", first).code == 0
+    assert calls("run", pinned(sums(12)[::-1]))[:2] == (2, 2)

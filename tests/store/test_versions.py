@@ -14,10 +14,14 @@ import pytest
 import sqlalchemy as sql
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from msgspec.structs import replace
 
 import scoreyard
-from scoreyard.store.database import upgrade
-from scoreyard.store.schema import metadata
+from scoreyard.runs.reuse import Reuse
+from scoreyard.store.database import open_store, upgrade
+from scoreyard.store.keys import earlier_responses
+from scoreyard.store.runs import find_run, load_plan
+from scoreyard.store.schema import metadata, responses
 
 VERSIONS = Path(__file__).with_name("versions")
 RUNS = "judged", "labelled", "interrupted"
@@ -47,6 +51,17 @@ def test_a_stored_version_opens_whole_and_its_run_continues(path, home):
     restore(path, home)
     assert holds(snapshot(), json.loads(path.with_suffix("").with_suffix(".json").read_text()))
     assert scoreyard.resume("interrupted")["models"]["output"]["score"] == 50
+
+
+def test_responses_from_before_the_table_of_keys_are_found_by_key(home):
+    restore(VERSIONS / "0001.db.gz", home)
+    store = open_store()
+    run = find_run(store, "judged")
+    plan = replace(load_plan(store, run), reuse=run.id)
+    Reuse(store, plan, None).file_sources()
+    own = sql.select(responses.c.key).filter_by(run=run.number).where(responses.c.body.is_not(None))
+    keys = [key for (key,) in store.rows(own)]
+    assert keys and {row.key for row in earlier_responses(store, keys)} == set(keys)
 
 
 def test_a_store_from_a_later_version_is_refused(home, cli):
