@@ -80,7 +80,7 @@ def compete(name, options, folder):
     ours, theirs, read = {"gsm8k": gsm8k, "mmlu": mmlu}[name](options, folder)
     spec, prompts, out = folder / "spec.json", folder / "prompts.jsonl", folder / "out.json"
     model = {"hosted": options.model, "dtype": "float32"}
-    dataset = {"builtin": name, "path": str(folder), "shots": 5, **ours}
+    dataset = {"builtin": name, "path": str(folder), "shots": options.shots, **ours}
     spec.write_text(json.dumps({"models": {"model": model}, "datasets": {name: dataset}}))
     write_prompts(spec, options.model, prompts)
     took = timed(sys.executable, "-m", "scoreyard", "run", spec, "--fresh")
@@ -112,6 +112,7 @@ def main():
     parser.add_argument("--tasks", nargs="+", choices=["gsm8k", "mmlu"], default=["gsm8k", "mmlu"])
     parser.add_argument("--gsm8k-items", type=int, default=48)
     parser.add_argument("--mmlu-items", type=int, default=240)
+    parser.add_argument("--shots", type=int, default=5)
     parser.add_argument("--subjects", type=int, default=3)
     parser.add_argument("--max-tokens", type=int, default=256)
     parser.add_argument("--batch-sizes", nargs="*", default=["1", "8", "16"])
