@@ -7,6 +7,7 @@ import typer
 
 from scoreyard.cli import options
 from scoreyard.cli.output import AsJson, show, show_json
+from scoreyard.phrases import count_items
 
 
 def check(spec: options.SpecPath = None) -> None:
@@ -28,7 +29,7 @@ def check(spec: options.SpecPath = None) -> None:
     for tried in choose_items(prepared, count=1):
         dataset = plan.datasets[tried.dataset]
         metrics = ", ".join(metric.name for metric in dataset.metrics)
-        show(f"dataset {dataset.name}: {dataset.size:,} items, scored by {metrics}")
+        show(f"dataset {dataset.name}: {count_items(dataset.size)}, scored by {metrics}")
         if messages := sent_messages(plan, tried.dataset, asked, tried.rows[0][-1]):
             print_field("first prompt", messages, 1)
     for note in [*prepared.notes, "The spec is ready to run."]:

@@ -10,6 +10,7 @@ from scoreyard.cli import options
 from scoreyard.cli.output import say, show
 from scoreyard.cli.run import ExecutorOption
 from scoreyard.errors import InputError
+from scoreyard.phrases import count_items
 
 if TYPE_CHECKING:
     from scoreyard.runs.execution import Executor
@@ -107,6 +108,6 @@ def _run(store: "Store", name: str, prepared: "Prepared", executor: "Executor") 
     if run.interrupted:
         raise InputError(f"Run {run.id} stopped. {run.message}")
     score = build_report(store, run)["models"][name]["score"]
-    unscored = f", with {run.failed} items unscored" if run.failed else ""
+    unscored = f", with {count_items(run.failed)} unscored" if run.failed else ""
     show(f"{name}: {'no score' if score is None else f'{score:.1f}'} in run {run.id}{unscored}")
     return run

@@ -8,6 +8,7 @@ from statistics import median
 
 from scoreyard.data.columns import fold
 from scoreyard.data.dataset import open_dataset
+from scoreyard.phrases import count_items
 from scoreyard.records import Item
 from scoreyard.spec.dataset import DatasetSpec
 
@@ -51,7 +52,7 @@ def draft_spec(dataset: DatasetSpec, folder: Path, name: str) -> str:
         ]
     if not answered:
         lines += ["# system_prompt: Answer briefly.", "# generation: {max_tokens: 512}"]
-    lines += ["datasets:", f"  {_yaml(name)}:  # {count:,} items"]
+    lines += ["datasets:", f"  {_yaml(name)}:  # {count_items(count)}"]
     settings = dataset.model_dump(exclude_defaults=True) | _passage_prompt(seen, answered)
     path = {"path": settings.pop("path")}
     lines += [f"    {key}: {_yaml(value)}" for key, value in (path | settings).items()]

@@ -46,7 +46,11 @@ def compare_runs(
     pairing = pair_up(first, second, shared)
     ratings = pairwise_ratings(first, control_length) if together else {}
     if not pairs and not ratings:
-        raise InputError(f"{baseline} is one model. Name another run or RUN:MODEL to compare with.")
+        named = f"{baseline} is" if candidate is None else f"{baseline} and {candidate} are both"
+        raise InputError(
+            f"{named} one model of run {first.run.id}. "
+            "Name another run or RUN:MODEL to compare with."
+        )
     found = list(_compared(pairing, pairs, examples if len(pairs) == 1 else 0))
     _conclude(found)
     for pair in found:

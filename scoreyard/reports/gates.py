@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from scoreyard.errors import InputError
+from scoreyard.phrases import count_items
 from scoreyard.reports.comparison import worst_and_best
 from scoreyard.reports.pairing import Side, find_side, pair_up
 from scoreyard.reports.tables import number, span
@@ -55,6 +56,11 @@ def gate_run(
     if baseline is not None:
         pairing = pair_up(find_side(store, baseline), side, shared)
         notes, pairs = pairing.notes, _rivals(pairing.baseline, side)
+        if pairing.baseline.run.id == side.run.id and all(old == new for old, new in pairs):
+            raise InputError(
+                f"The baseline {baseline!r} is the run under test, {side.run.id}, so the gate "
+                "could only pass. A name means the newest run of that name: give the baseline's id."
+            )
         for old, new in pairs:
             rival = f"{pairing.baseline.run.id}:{old}"
             checks.append(_regression(new, rival, *pairing.sheets(old, new), margin, exact))
@@ -105,7 +111,7 @@ def _regression(
     if found and worst and best:
         detail = (
             f"change {points(found.difference):+.1f}, 95% interval {span(interval, '+.1f')}, "
-            f"{found.better} items better, {found.worse} worse"
+            f"{count_items(found.better)} better, {found.worse} worse"
         )
         if not math.isclose(worst.difference, best.difference, abs_tol=TIE):
             ends = [points(worst.difference), points(best.difference)]

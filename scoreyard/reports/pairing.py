@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from scoreyard.errors import InputError, suggest
+from scoreyard.phrases import count_items
 from scoreyard.reports import sameness
 from scoreyard.reports.items import stored_items
 from scoreyard.reports.totals import Sheet, sheet_of
@@ -51,7 +52,7 @@ def model_pairs(baseline: Side, candidate: Side) -> list[tuple[str, str]]:
     if common and not (single and baseline.run.id == candidate.run.id):
         return [(name, name) for name in common]
     pairs = [(theirs, ours) for theirs in baseline.chosen for ours in candidate.chosen]
-    return [pair for pair in pairs if pair[0] != pair[1]] or pairs
+    return [pair for pair in pairs if pair[0] != pair[1]]
 
 
 @dataclass
@@ -111,7 +112,7 @@ def pair_up(baseline: Side, candidate: Side, shared: bool = False) -> Pairing:
         positions = _same_items(pairing, old, new, metrics)
         if (count := len(positions[0])) < max(old.size, new.size):
             gaps.append(
-                f"the dataset {new.name} has {new.size} items against {old.size}, "
+                f"the dataset {new.name} has {count_items(new.size)} against {old.size:,}, "
                 f"and {count} are the same"
             )
         if common and count:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from scoreyard.phrases import count_items
+
 Entry = dict[str, Any]
 
 _TEXT_COLUMNS = {"Model", "Judge", "Metric", "Category", "Status", "Run", "Note", "Scope"}
@@ -82,7 +84,7 @@ def dataset_table(report: Entry, dataset: str) -> Table:
         for metric, found in entry["metrics"].items():
             row = {"Model": "" if several else name, "Metric": metric}
             rows.append(row | score_cells(found) | _metric_cells(found))
-    facts = [f"{'a sample of ' * about['limited']}{about['items']} items"]
+    facts = [f"{'a sample of ' * about['limited']}{count_items(about['items'])}"]
     facts += [f"weight {about['weight']:g}"] * (about["weight"] != 1)
     return table(f"{dataset} ({', '.join(facts)})", rows)
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import msgspec
 
+from scoreyard.phrases import count_items
 from scoreyard.records import Item, digest
 from scoreyard.reports import sameness
 from scoreyard.reports.items import stored_items
@@ -43,7 +44,8 @@ class Terms(msgspec.Struct):
             if other.size != wanted.size:
                 sample = "a sample of " * (other.limit is not None)
                 found.append(
-                    f"the dataset {other.name} has {sample}{other.size} items, not {wanted.size}"
+                    f"the dataset {other.name} has {sample}{count_items(other.size)}, "
+                    f"not {wanted.size:,}"
                 )
             elif (
                 other.snapshot != wanted.snapshot

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import binomtest
 
 import scoreyard
-from tests.endpoint import completion
+from tests.endpoint import completion, failure, number_of
 
 
 def first(right, count=100):
@@ -102,7 +102,7 @@ def test_gate_on_minimums(held, cli, options, code):
 
 def test_gate_on_regression(held, cli, tmp_path):
     baseline = held({"m": first(70)})
-    assert cli("gate", baseline, "--baseline", baseline, "--margin", 0).code == 0
+    assert cli("gate", held({"m": first(70)}), "--baseline", baseline, "--margin", 0).code == 0
     codes = [cli("gate", held({"m": first(n)}), "--baseline", baseline).code for n in (70, 71, 68)]
     assert codes == [0, 0, 4]
     path = tmp_path / "gate.xml"
@@ -118,7 +118,29 @@ def test_failing_never_passes_a_gate(flaky, cli):
     assert scoreyard.gate(good, 70)["decision"] == "inconclusive"
     assert cli("gate", good, "--min", 70, "--exact").code == 4
     assert cli("gate", good, "--baseline", f"{flaky}:half").code == 4
-    assert cli("gate", flaky, "--baseline", flaky).code == 0
+
+
+def test_identical_results_pass_though_incomplete(cli, make_spec, endpoint):
+    async def behave(body, request):
+        return failure(400, "too long") if number_of(body) == 3 else None
+
+    endpoint.behave = behave
+    old, new = (cli("run", make_spec(), "--json").json["run"] for _ in range(2))
+    [check] = scoreyard.gate(new, baseline=old, margin=0)["checks"]
+    assert check["decision"] == "pass" and "incomplete" in check["detail"]
+
+
+def test_a_run_is_not_its_own_baseline(held, cli):
+    held({"m": first(70)}, name="release")
+    newest = held({"m": first(10)}, name="release")
+    for command in (("gate", "latest", "--baseline"), ("compare", "latest")):
+        refusal = cli(*command, "release")
+        assert refusal.code == 2 and newest in refusal.err
+
+    both = held({"old": first(70), "new": first(10)})
+    assert cli("gate", both, "--baseline", both).code == 2
+    assert cli("gate", f"{both}:new", "--baseline", both).code == 2
+    assert cli("gate", both, "--baseline", f"{both}:old").code == 3
 
 
 def test_a_column_that_a_metric_reads_is_part_of_the_item(held, cli):
