@@ -28,7 +28,7 @@ from scoreyard.store.runs import Run, Status, delete_run, finish, save_plan
 Executor = Literal["auto", "ray", "local"]
 T = TypeVar("T")
 
-# Measured: see docs/performance.md.
+# Twice what Ray takes to start on a quick machine, so that it starts only for a clear gain.
 _RAY_START_SECONDS = 10
 _HEAVY_SCORE_SECONDS = 0.0003
 

@@ -58,6 +58,11 @@ _RESULT = re.compile(
     r"[Rr]esult(?: is|:)|结果(?:[是为]|[:：])|(?P<after>is the (?:final |correct )?answer)"
 )
 _STEP_LABEL = re.compile(r"(?:第 ?\d+ ?步|步骤 ?\d+|Step \d+)(?=\**[:：])")
+# A full-width comma after a digit ends a clause, unless too little follows to make another.
+_WIDE_THOUSANDS = re.compile(
+    r"，(?<=[0-9]，)(?=[0-9]{3}(?:，[0-9]{3}){0,4}(?:\.[0-9]++)?[ *$}]*+"
+    r"(?:元，|[\u4e00-\u9fff]{0,2}\**+(?:[。.！!\n]|$)))"
+)
 _UP_TO_DIGIT = re.compile(r".*[0-9¼-¾⅐-⅞]", re.DOTALL)
 
 
@@ -66,7 +71,7 @@ def read_number(text: str) -> Numeral:
     # Most references are a bare integer, or end with one after GSM8K's mark.
     if plain := _PLAIN.fullmatch(text.rpartition("\n#### ")[2]):
         return Numeral(int(plain[1]), plain[1])
-    text = narrow(text)
+    text = _WIDE_THOUSANDS.sub(",", narrow(text))
     read = partial(_stated, text)
     return (
         last_stated(text, read)

@@ -47,7 +47,9 @@ _ZH_UNIT = r"(?:[十万萬亿億]|百(?![分帕])|千(?![克米瓦卡焦帕赫�
 _ZH_DIGIT = f"[{''.join(_ZH_DIGITS)}]"
 _ZH_NUMBER = rf"(?:{_ZH_DIGIT}|十)(?:{_ZH_DIGIT}|{_ZH_UNIT})*+(?:点{_ZH_DIGIT}++{_ZH_UNIT}*+)?"
 _WORD = rf"(?:{'|'.join(_WORDS)})\b"
+_DIGIT_WORD = rf"(?:{'|'.join(_SMALL_WORDS.split()[:10])})\b"
 _CURRENCY = r"(?:\\?\$|[¥￥€£₹])"
+_PART = rf"(?:{'|'.join(_PARTS)})"
 _PERCENT = r"(?P<percent>[ ]?(?:\\[, ])?\\?%|[ ]per[ ]?cent\b(?!age))?"
 _VULGAR = "[¼-¾⅐-⅞]"
 _ARGUMENT = rf"\{{[ ]?-?{_DECIMAL}[ ]?\}}|\d"
@@ -65,7 +67,7 @@ _IN_DIGITS = re.compile(
         (?: \\[dt]?frac[ ]?(?P<top>{_ARGUMENT})[ ]?(?P<bottom>{_ARGUMENT})
           | (?P<over>{_DECIMAL})[ ]?[/⁄][ ]?(?P<under>{_DECIMAL})
           | (?P<vulgar>{_VULGAR}))
-      | (?P<parts>\d++|百)分之(?P<taken>{_DECIMAL})
+      | (?:(?P<units>\d++)又)?(?P<parts>\d++|百)分之(?P<taken>{_DECIMAL})
       | (?P<zh>(?:{_DECIMAL}[ ]?{_ZH_UNIT}++零?)++(?:\d++(?!\.\d))?)
       | (?P<digits>{_DECIMAL})
         (?: (?:[eE] | [ ]?(?:[x×*·]|\\times|\\cdot)[ ]?10(?:\^|(?=[⁻⁰¹²³⁴-⁹])))
@@ -77,10 +79,42 @@ _IN_DIGITS = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _IN_WORDS = re.compile(
-    rf"(?P<sign>负的?|零下|\b(?:negative|minus) )?(?:(?:(?P<parts>{_ZH_NUMBER}|百)分之)?"
-    rf"(?P<zh>{_ZH_NUMBER})|\b(?P<words>{_WORD}(?:[ -]{_WORD}| (?:hundred|thousand|[mb]illion)\b"
-    rf"(?: and(?= {_WORD}))?)*+)(?:[ -](?P<part>{'|'.join(_PARTS)})s?\b)?){_PERCENT}",
+    rf"(?P<sign>负的?|零下|\b(?:negative|minus) )?(?:(?P<half>一半)"
+    rf"|(?:(?:(?P<units>{_ZH_NUMBER})又)?(?P<parts>{_ZH_NUMBER}|百)分之)?(?P<zh>{_ZH_NUMBER})"
+    rf"|\b(?P<words>{_WORD}(?:[ -]{_WORD}| (?:hundred|thousand|[mb]illion)\b"
+    rf"(?: and(?= {_WORD}))?)*+)"
+    rf"(?:[ -](?P<part>{_PART})s?\b| point(?P<places>(?: {_DIGIT_WORD})++)(?P<scale> \w+illion)?)?"
+    rf"){_PERCENT}",
     re.IGNORECASE,
+)
+# What follows a whole number and adds to it: 两个半小时, 三斤半, two and a half.
+_AND_PART = re.compile(
+    r" ?(?:[个倍年天岁斤米吨里元块圈]|小时|分钟|公[斤里]|千[克米])半(?![径圆球场价成导数夜年天])"
+    rf"|[ -]and[ -](?P<taken>an?|{_DIGIT_WORD})[ -](?P<part>{_PART})s?\b(?! of\b)"
+    r"(?: (?P<scale>thousand|[mb]illion))?",
+    re.IGNORECASE,
+)
+# 1 hour 30 minutes is 90 or 1.5, by a unit that only the question knows. It is never 1 or 30.
+_SMALLER_UNITS = {
+    "个?小?时|点": "分",
+    "分钟?": "秒",
+    "元|块": "[角毛]",
+    "米": "[厘分]米",
+    "千米|公里": "米",
+    "千克|公斤": "克",
+    "年": "个月",
+    "hours?|hrs?": "min",
+    "minutes?": "sec",
+    "years?": "month",
+    "f(?:ee|oo)?t": "inch",
+    "pounds?": "ounce",
+    "dollars?": r"cents?\b",
+}
+_IN_TWO_UNITS = re.compile(
+    "|".join(
+        rf" ?(?:{larger})(?: and|零)? ?(?:\d++|{_ZH_NUMBER}|{_WORD}(?:-{_WORD})?) ?{smaller}"
+        for larger, smaller in _SMALLER_UNITS.items()
+    )
 )
 # Digits in a name (H2O, GPT-4), an index, or the power of a unit (cm^2).
 _IN_NAME = re.compile(r"(?:(?<![0-9 ])[xX]|[A-WYZa-wyz^]|[A-Z]{2}-|\w_|[\^_]\{-?|\^-)$", re.ASCII)
@@ -105,10 +139,9 @@ def in_digits(text: str) -> Iterator[Numeral]:
             position = span.end()
         unfit = span or _IN_FORMULA.search(before) or _BEFORE_FORMULA.match(text, position)
         value = None if unfit or position - start > MAX_LENGTH else _digits_value(match)
-        if value and (match["sign"] or match["late_sign"]):
-            value = -value
-        percent = bool(match["percent"]) or match["parts"] == "百"
-        yield Numeral(value, text[start:position], start, position, percent)
+        numeral = _read_on(match, value, position, match["sign"] or match["late_sign"])
+        position = numeral.end
+        yield numeral
 
 
 def _in_name(before: str) -> bool:
@@ -118,12 +151,26 @@ def _in_name(before: str) -> bool:
 
 def in_words(text: str) -> Iterator[Numeral]:
     """Yield the numbers that are spelled out."""
-    for match in _IN_WORDS.finditer(text):
+    position = 0
+    while match := _IN_WORDS.search(text, position):
         value = _words_value(match) if len(match[0]) <= MAX_LENGTH else None
-        if value and match["sign"]:
-            value = -value
-        percent = bool(match["percent"]) or match["parts"] == "百"
-        yield Numeral(value, match[0], *match.span(), percent)
+        numeral = _read_on(match, value, match.end(), match["sign"])
+        position = numeral.end
+        yield numeral
+
+
+def _read_on(match: re.Match[str], value: Exact | None, end: int, minus: str | None) -> Numeral:
+    """Take in the words after a number that change its value."""
+    text = match.string
+    if more := _IN_TWO_UNITS.match(text, end):
+        value, end = None, more.end()
+    elif value is not None and (more := _AND_PART.match(text, end)):
+        taken, part, scale = (more[name] or "" for name in ("taken", "part", "scale"))
+        value += Fraction(_WORDS.get(taken.casefold(), 1), _PARTS.get(part.casefold(), 2))
+        value, end = value * _SCALES.get(scale.casefold(), 1), more.end()
+    percent = bool(match["percent"]) or match["parts"] == "百"
+    signed = -value if value and minus else value
+    return Numeral(signed, text[match.start() : end], match.start(), end, percent)
 
 
 def same_number(answer: Numeral, expected: Numeral, tolerance: Exact = 0) -> bool:
@@ -148,8 +195,8 @@ def _decimal(digits: str) -> Exact:
     return Fraction(int(whole + places), 10 ** len(places)) if places else int(whole)
 
 
-def _ratio(top: Exact, bottom: Exact) -> Fraction | None:
-    return Fraction(top, bottom) if bottom else None
+def _ratio(top: Exact, bottom: Exact, whole: Exact = 0) -> Fraction | None:
+    return whole + Fraction(top, bottom) if bottom else None
 
 
 def _digits_value(match: re.Match[str]) -> Exact | None:
@@ -169,19 +216,20 @@ def _digits_value(match: re.Match[str]) -> Exact | None:
         return _chinese(match["zh"])
     if match["parts"]:
         parts = 1 if match["parts"] == "百" else int(match["parts"])
-        return _ratio(_decimal(match["taken"]), parts)
+        return _ratio(_decimal(match["taken"]), parts, int(match["units"] or 0))
     if match["vulgar"]:
         top, bottom = unicodedata.normalize("NFKC", match["vulgar"]).split("⁄")
     else:
         top, bottom = match["top"] or match["over"], match["bottom"] or match["under"]
-    part = _ratio(_decimal(top), _decimal(bottom))
-    return None if part is None else part + int(match["whole"] or 0)
+    return _ratio(_decimal(top), _decimal(bottom), int(match["whole"] or 0))
 
 
 def _words_value(match: re.Match[str]) -> Exact | None:
+    if match["half"]:
+        return Fraction(1, 2)
     if match["zh"]:
         parts = 1 if match["parts"] in (None, "百") else _chinese(match["parts"])
-        return _ratio(_chinese(match["zh"]), parts)
+        return _ratio(_chinese(match["zh"]), parts, _chinese(match["units"] or ""))
     total = group = 0
     for word in re.split("[ -]", match["words"].casefold()):
         if word == "hundred":
@@ -190,6 +238,10 @@ def _words_value(match: re.Match[str]) -> Exact | None:
             total, group = total + group * _SCALES[word], 0
         else:
             group += _WORDS.get(word, 0)
+    if match["places"]:
+        places = "".join(str(_WORDS[word]) for word in match["places"].casefold().split())
+        scale = _SCALES.get((match["scale"] or "").strip().casefold(), 1)
+        return _decimal(f"{total + group}.{places}") * scale
     return Fraction(total + group, _PARTS.get((match["part"] or "").casefold(), 1))
 
 

@@ -30,6 +30,7 @@ _LAST_VARIABLE = re.compile(r"(?<=[\d}])[a-df-hj-z]$")
 class Math(PassOrFail):
     type: Literal["math"] = "math"
 
+    version: ClassVar[int] = 2
     heavy: ClassVar[bool] = True
 
     def inspect_references(self, references: list[str], item: Item) -> None:

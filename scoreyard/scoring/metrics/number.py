@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from functools import lru_cache
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -22,6 +22,8 @@ class Number(PassOrFail):
     type: Literal["number"] = "number"
     tolerance: float = Field(0.0, ge=0, lt=1)
     """The error allowed, as a share of the reference: 0.01 is 1%."""
+
+    version: ClassVar[int] = 2
 
     def inspect_references(self, references: list[str], item: Item) -> None:
         for reference in references:
