@@ -27,9 +27,9 @@ LM_EVAL = """
 import json, sys
 from lm_eval import simple_evaluate
 from lm_eval.tasks import TaskManager
-task, model, size, out = json.loads(sys.argv[1]), *sys.argv[2:]
+task, model, dtype, size, out = json.loads(sys.argv[1]), *sys.argv[2:]
 results = simple_evaluate(
-    "hf", {"pretrained": model, "dtype": "float32"}, [task], batch_size=int(size), device="cpu",
+    "hf", {"pretrained": model, "dtype": dtype}, [task], batch_size=int(size), device="cpu",
     task_manager=TaskManager(include_defaults=False), bootstrap_iters=0,
 )
 samples = sorted(results["samples"]["bench"], key=lambda sample: sample["doc_id"])
@@ -79,7 +79,7 @@ def write_prompts(spec, model, path):
 def compete(name, options, folder):
     ours, theirs, read = {"gsm8k": gsm8k, "mmlu": mmlu}[name](options, folder)
     spec, prompts, out = folder / "spec.json", folder / "prompts.jsonl", folder / "out.json"
-    model = {"hosted": options.model, "dtype": "float32"}
+    model = {"hosted": options.model, "dtype": options.dtype}
     dataset = {"builtin": name, "path": str(folder), "shots": options.shots, **ours}
     spec.write_text(json.dumps({"models": {"model": model}, "datasets": {name: dataset}}))
     write_prompts(spec, options.model, prompts)
@@ -96,7 +96,8 @@ def compete(name, options, folder):
         **theirs,
     }
     for size in options.batch_sizes:
-        theirs = timed(options.python, "-c", LM_EVAL, json.dumps(task), options.model, size, out)
+        given = json.dumps(task), options.model, options.dtype, size, out
+        theirs = timed(options.python, "-c", LM_EVAL, *given)
         answers = map(read, json.loads(out.read_text()))
         same = sum(
             one.strip() == other.strip() for one, other in zip(outputs, answers, strict=True)
@@ -109,6 +110,7 @@ def main():
     parser.add_argument("data", type=lambda path: Path(path).resolve())
     parser.add_argument("python")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--dtype", default="float32")
     parser.add_argument("--tasks", nargs="+", choices=["gsm8k", "mmlu"], default=["gsm8k", "mmlu"])
     parser.add_argument("--gsm8k-items", type=int, default=48)
     parser.add_argument("--mmlu-items", type=int, default=240)

@@ -11,6 +11,7 @@ from transformers.utils.logging import disable_progress_bar
 
 from scoreyard.errors import InputError
 from scoreyard.models.engine import Load
+from scoreyard.models.linear import mkl_is_slow, use_onednn
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _OUT_OF_MEMORY = re.compile(r"(out of|allocate|free|available|cache) memory", re.IGNORECASE)
@@ -64,6 +65,8 @@ def load_weights(kind: Any, folder: Path, load: Load, arguments: dict[str, Any])
         raise InputError(
             f"{len(missing)} weights of {type(model).__name__} are missing, such as {missing[0]}."
         )
+    if not load.gpus and mkl_is_slow():
+        use_onednn(model)
     return model.to("cuda" if load.gpus else "cpu").eval()
 
 
