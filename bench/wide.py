@@ -1,6 +1,6 @@
 """Times every metric, file format, report and export through the CLI, Python and HTTP.
 
-    python bench/wide.py BASE_URL [metrics] [formats] [results] [--only TEXT]
+    python bench/wide.py BASE_URL [metrics] [formats] [results] [--only TEXT] [--cosine]
 
 BASE_URL serves the models `candidate` and `judge`, as the side-by-side suite's endpoint does.
 Python's times leave out the imports, and HTTP's the start of the service.
@@ -33,6 +33,14 @@ TEXTS = {
 TABLES = TEXTS | {"english": {"count": 50_000}, "chinese": {"count": 50_000, "chinese": True}}
 ESSAY = {"reference": "${essay}"}
 JUDGED = {"judge": "judge", "prompt": "${prompt} ${output}", "instruction": False}
+STEPS = [
+    {"type": "preprocess", "code": "def preprocess(data, resp): return resp['content'].strip()"},
+    {"type": "judge", "judge": "judge", "prompt": "${prompt} ${output}"},
+    {
+        "type": "postprocess",
+        "code": "def postprocess(judge_resp): return 'B' in judge_resp['content']",
+    },
+]
 # Each metric's options, and the column that holds the responses that it scores.
 METRICS = {
     "match": ({"extract": "answer"}, "output"),
@@ -49,7 +57,10 @@ METRICS = {
     "python": ({"code": "def score(output): return len(output) < 280"}, "output"),
     "judge_label": (JUDGED | {"labels": {"pass": ["A"], "fail": ["B"]}}, "output"),
     "judge_score": (JUDGED | {"range": [0, 1]}, "output"),
+    "judge_pair": ({"judge": "judge", "baseline": "essay"}, "output"),
+    "pipeline": ({"steps": STEPS}, "output"),
 }
+EMBEDDERS = {"minilm": {"hosted": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}}
 PLAIN = {"answer": {"type": "match", "op": "contains"}}
 
 
@@ -80,7 +91,8 @@ class Bench:
     def run(self, name, path, metric):
         """Score a file's own outputs. Over HTTP that includes the upload."""
         data = {"metrics": {metric: {"type": metric, **METRICS[metric][0]}}}
-        spec = {"judges": self.endpoints, "datasets": {"data": data | {"path": str(path)}}}
+        judges = self.endpoints | EMBEDDERS if metric == "cosine" else self.endpoints
+        spec = {"judges": judges, "datasets": {"data": data | {"path": str(path)}}}
         (spec_path := self.folder / "spec.json").write_text(json.dumps(spec))
 
         def over_http():
@@ -155,15 +167,19 @@ def main():
     parser.add_argument("base_url")
     parser.add_argument("parts", nargs="*", default=["metrics", "formats", "results"])
     parser.add_argument("--only", default="", help="time only the lines whose name holds this")
+    parser.add_argument("--cosine", action="store_true", help="add it, and serve on Ray to host it")
     options = parser.parse_args()
+    if options.cosine:
+        METRICS["cosine"] = ESSAY | {"model": "minilm"}, "output"
     endpoints = {"judge": {"base_url": options.base_url, "max_concurrency": 64}}
     metrics = {name: {"type": name, **given} for name, (given, _) in METRICS.items()}
     with tempfile.TemporaryDirectory() as home:
         config = Path(home, "service.json")
-        config.write_text(json.dumps({"models": endpoints, "metrics": metrics}))
+        hosted = {"embedders": EMBEDDERS} if options.cosine else {}
+        config.write_text(json.dumps({"models": endpoints, "metrics": metrics, **hosted}))
         os.environ.update(SCOREYARD_HOME=home, SCOREYARD_CONFIG=str(config))
         os.environ["SCOREYARD_TOKEN"] = secrets.token_hex(16)
-        with serving(plain=True) as client:
+        with serving(plain=not options.cosine) as client:
             print(f"{'Seconds':<44}", *(f"{name:>8}" for name in ("CLI", "Python", "HTTP")))
             for part in options.parts:
                 getattr(Bench(Path(home), client, endpoints, options.only), part)()
