@@ -59,6 +59,7 @@ _RESULT = re.compile(
 )
 _STEP_LABEL = re.compile(r"(?:第 ?\d+ ?步|步骤 ?\d+|Step \d+)(?=\**[:：])")
 # A full-width comma after a digit ends a clause, unless too little follows to make another.
+# Not among the numerals' separators, since to `math` 120，150 is a list.
 _WIDE_THOUSANDS = re.compile(
     r"，(?<=[0-9]，)(?=[0-9]{3}(?:，[0-9]{3}){0,4}(?:\.[0-9]++)?[ *$}]*+"
     r"(?:元，|[\u4e00-\u9fff]{0,2}\**+(?:[。.！!\n]|$)))"

@@ -110,11 +110,11 @@ _SMALLER_UNITS = {
     "pounds?": "ounce",
     "dollars?": r"cents?\b",
 }
+# The group that took the larger unit picks the smaller, so the long number is compiled once.
+_LARGER = "|".join(f"({unit})" for unit in _SMALLER_UNITS)
+_SMALLER = "".join(f"(?({n}){unit})" for n, unit in enumerate(_SMALLER_UNITS.values(), 1))
 _IN_TWO_UNITS = re.compile(
-    "|".join(
-        rf" ?(?:{larger})(?: and|零)? ?(?:\d++|{_ZH_NUMBER}|{_WORD}(?:-{_WORD})?) ?{smaller}"
-        for larger, smaller in _SMALLER_UNITS.items()
-    )
+    rf" ?(?:{_LARGER})(?: and|零)? ?(?:\d++|{_ZH_NUMBER}|{_WORD}(?:-{_WORD})?) ?{_SMALLER}"
 )
 # Digits in a name (H2O, GPT-4), an index, or the power of a unit (cm^2).
 _IN_NAME = re.compile(r"(?:(?<![0-9 ])[xX]|[A-WYZa-wyz^]|[A-Z]{2}-|\w_|[\^_]\{-?|\^-)$", re.ASCII)
