@@ -1,7 +1,7 @@
 """Multiple choice, with one right answer or several."""
 
 from string import ascii_uppercase
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -23,6 +23,8 @@ class Choice(PassOrFail):
     """The letters, such as [A, B, C, D], or words, such as [yes, no]. Else the item's own."""
     last_letter: str = Field("D", pattern="^[A-Z]$")
     """For items that have no options. It is raised to the last letter of any reference."""
+
+    version: ClassVar[int] = 2
 
     def inspect_references(self, references: list[str], item: Item) -> None:
         options = self._options(item, _USUAL_LETTERS)
