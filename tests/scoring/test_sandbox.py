@@ -107,6 +107,24 @@ print("完成")
     assert (outcome.failure, outcome.printed) == ("", "完成\n")
 
 
+def test_what_this_build_of_python_keeps_in_its_own_folders_can_be_read(user):
+    """conda-forge's has its own time zones and C libraries."""
+    outcome = run(
+        """
+import bz2, ctypes, datetime, lzma, zlib, zoneinfo
+print(zoneinfo.ZoneInfo("Asia/Shanghai").utcoffset(datetime.datetime(2020, 1, 1)))
+"""
+    )
+    assert (outcome.failure, outcome.printed) == ("", "8:00:00\n")
+
+
+def test_a_build_of_python_without_the_newer_system_calls_confines_too(monkeypatch, tmp_path):
+    lacking = "import os\nfor name in 'memfd_create', 'pidfd_open': vars(os).pop(name, None)\n"
+    monkeypatch.setattr(client, "_BOOTSTRAP", lacking + client._BOOTSTRAP)
+    outcome = run(f"import os; print('ran'); os.listdir({str(tmp_path)!r})")
+    assert outcome.printed == "ran\n" and "PermissionError" in outcome.failure
+
+
 @pytest.mark.parametrize(
     "action",
     [

@@ -65,5 +65,5 @@ def _describe(error: BaseException, sources: dict[str, str]) -> str:
         message += f": {error}"[: MAX_FAILURE_CHARACTERS // 2].removesuffix(": ")
         places = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
         name, line = [place for place in places if place[0] in sources][-1]
-        message += f" ({name}, line {line}: {sources[name].split(chr(10))[line - 1].strip()})"
+        message += f" ({name}, line {line}: {sources[name].split('\n')[line - 1].strip()})"
     return message[:MAX_FAILURE_CHARACTERS]

@@ -43,7 +43,7 @@ class _Connection:
         self.reading = asyncio.create_task(self._read())
 
     @classmethod
-    async def open(cls) -> "_Connection":
+    async def open(cls) -> _Connection:
         folder = tempfile.mkdtemp(prefix="scoreyard-sandbox-")
         bootstrap = _BOOTSTRAP.format(
             importable=[str(Path(__file__).parents[1]), *filter(None, sys.path)],
@@ -110,7 +110,7 @@ class Sandbox:
     """Runs as many jobs at once as there are cores. The server starts on first use."""
 
     def __init__(self) -> None:
-        self._slots = asyncio.Semaphore(len(os.sched_getaffinity(0)))
+        self._slots = asyncio.Semaphore(os.process_cpu_count() or 1)
         self._opening = asyncio.Lock()
         self._connection: _Connection | None = None
 

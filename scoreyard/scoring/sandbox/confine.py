@@ -1,12 +1,12 @@
 """Takes rights away from a process for good: capabilities, resources, files and system calls."""
 
-import ctypes
 import errno
 import os
 import resource
 import signal
 import sys
 import termios
+import zoneinfo
 from collections.abc import Iterable
 from contextlib import suppress
 from fcntl import F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_GETFL, F_SETFD, F_SETFL
@@ -14,6 +14,7 @@ from fcntl import F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_GETFL, F_SETFD, F_SETFL
 from landlockpy import AccessFS, Ruleset
 from seccompy import Action, ArgCmp, CmpOp, Filter, supported
 
+from . import syscalls
 from .job import Job
 
 MAX_FILE_BYTES = 16 * 2**20
@@ -24,7 +25,7 @@ _EDIT = AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
 _MAKE = AccessFS.MAKE_REG | AccessFS.MAKE_DIR | AccessFS.REFER
 _OWN = _READ | _EDIT | _MAKE | AccessFS.REMOVE_FILE | AccessFS.REMOVE_DIR
 _SYSTEM_PATHS = {
-    **dict.fromkeys(("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo"), _READ),
+    **dict.fromkeys(("/lib", "/lib64", "/usr/lib", "/usr/lib64", *zoneinfo.TZPATH), _READ),
     **dict.fromkeys(("/etc/ld.so.cache", "/dev/urandom"), AccessFS.READ_FILE),
     os.devnull: _EDIT,
 }
@@ -43,8 +44,6 @@ _HARMLESS_CALLS = """
     setrlimit uname sysinfo sched_yield sched_getaffinity getcpu madvise
 """
 _CLONE_THREAD = 0x10000
-_PR_SET_PDEATHSIG = 1
-_CAPABILITY_VERSION = 0x20080522
 _CAP_DAC_OVERRIDE = 1 << 1
 _AF_UNIX = _SOCK_STREAM = 1
 _SOCKET_TYPE_MASK = 0xF
@@ -86,8 +85,6 @@ class Confinement:
     """Prepared once in the server, and entered by each child."""
 
     def __init__(self, libraries: Iterable[str]) -> None:
-        self._libc = ctypes.CDLL(None, use_errno=True)
-        self._prctl = self._libc.prctl
         self._server = os.getpid()
         if not supported():  # Also makes seccompy look for libc once, which takes milliseconds.
             raise OSError("the kernel has no seccomp filters")
@@ -95,15 +92,8 @@ class Confinement:
         _ = self._calls.program  # Compiled on first use, so here rather than in every child.
         paths = dict.fromkeys([*libraries, f"{sys.base_prefix}/lib"], _READ) | _SYSTEM_PATHS
         self._paths = {path: rights for path, rights in paths.items() if os.access(path, os.F_OK)}
-        self._drop_capabilities()
-
-    def _drop_capabilities(self) -> None:
-        """Root keeps only the right to pass file modes, as Python may lie in another's folder."""
-        header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION, 0)
-        held = (ctypes.c_uint32 * 6)()
-        _check(self._libc.capget(header, held))
-        kept = held[0] & _CAP_DAC_OVERRIDE
-        _check(self._libc.capset(header, (ctypes.c_uint32 * 6)(kept, kept)))
+        # Root keeps only the right to pass file modes, as Python may lie in another's folder.
+        syscalls.keep_capabilities(_CAP_DAC_OVERRIDE)
 
     def file_rules(self, folder: str) -> Ruleset:
         rules = Ruleset()
@@ -112,7 +102,7 @@ class Confinement:
         return rules
 
     def enter(self, job: Job, rules: Ruleset) -> None:
-        _check(self._prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL)))
+        syscalls.set_parent_death_signal(signal.SIGKILL)
         if os.getppid() != self._server:
             raise OSError("the fork server has gone")
         rules.restrict()
@@ -125,8 +115,3 @@ class Confinement:
         ):
             resource.setrlimit(limit, (most, most))
         self._calls.load()
-
-
-def _check(status: int) -> None:
-    if status != 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

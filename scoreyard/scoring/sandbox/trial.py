@@ -6,7 +6,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from . import child, scratch
+from . import child, scratch, syscalls
 from .confine import Confinement
 from .job import Job, Outcome
 
@@ -26,7 +26,7 @@ class Trial:
             folder.mkdir()
             kept.callback(scratch.remove, folder)
             # A file, unlike a pipe, needs no draining and falls under the limit on file size.
-            self._output = os.memfd_create("output")
+            self._output = syscalls.memfd_create(b"output")
             kept.callback(os.close, self._output)
             self._report, report_end = os.pipe2(os.O_NONBLOCK)
             kept.callback(os.close, self._report)
@@ -51,7 +51,7 @@ class Trial:
             if self._pid == 0:
                 child.run(job.sources, confine)
             try:
-                self.ended = os.pidfd_open(self._pid)
+                self.ended = syscalls.pidfd_open(self._pid)
                 """A descriptor that turns readable when the child is over."""
             except OSError:
                 self.stop(Outcome())
