@@ -1,7 +1,7 @@
 # One image for the head and the workers. From the repository's root:
 #   docker build -f cluster/Dockerfile -t scoreyard:0.1.0 .
-# For nodes with no GPU, add: --build-arg EXTRAS=local,postgres
-FROM python:3.12-slim
+# For nodes with no GPU, add: --build-arg EXTRAS=local,postgres,s3
+FROM python:3.14-slim
 
 # Triton compiles kernels as vLLM starts. `ray up` needs rsync and ssh, and KubeRay wget.
 RUN apt-get update \
@@ -9,12 +9,16 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 1000 ray
 
-ARG EXTRAS=vllm,local,postgres
-COPY pyproject.toml README.md /opt/scoreyard/
+ARG EXTRAS=vllm,postgres,s3
+COPY pyproject.toml constraints.txt README.md /opt/scoreyard/
 COPY scoreyard /opt/scoreyard/scoreyard
-# The manifests name this version of Ray. The autoscaler of `ray up` calls AWS through boto3.
-RUN pip install --no-cache-dir "/opt/scoreyard[${EXTRAS}]" "ray==2.61.0" boto3
+# The manifests name the version of Ray that is pinned there. `ray up` calls AWS through boto3.
+RUN pip install --no-cache-dir --constraint /opt/scoreyard/constraints.txt \
+    "/opt/scoreyard[${EXTRAS}]" boto3
 
+# Without these, NVIDIA's container runtime passes in neither the cards nor their driver.
+ENV NVIDIA_VISIBLE_DEVICES=all \
+    NVIDIA_DRIVER_CAPABILITIES=compute,utility
 ENV RAY_AUTH_MODE=token \
     RAY_USAGE_STATS_ENABLED=0 \
     RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:1/ \

@@ -24,6 +24,8 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       InstanceType: m6i.2xlarge
+      # Ray's default is Ubuntu 18.04, whose NVIDIA driver is too old. docs/cluster.md fills this in.
+      ImageId: &machine-image AMI_ID
       BlockDeviceMappings:
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 200}}
   gpu:
@@ -33,6 +35,7 @@ available_node_types:
     labels: {pool: l40s}
     node_config:
       InstanceType: g6e.2xlarge
+      ImageId: *machine-image
       BlockDeviceMappings:
         - {DeviceName: /dev/sda1, Ebs: {VolumeSize: 500}}
 head_node_type: head

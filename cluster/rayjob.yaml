@@ -27,6 +27,9 @@ spec:
               # The store's address and the endpoints' keys. Never put these in a runtime_env.
               envFrom: &secrets
                 - secretRef: {name: scoreyard}
+              # Or, on a machine with GPUs, Ray would offer cards that belong to other pods.
+              env:
+                - {name: NVIDIA_VISIBLE_DEVICES, value: void}
               resources:
                 requests: {cpu: "4", memory: 16Gi}
                 limits: {memory: 16Gi}

@@ -6,8 +6,9 @@ metadata:
   name: scoreyard
 spec:
   # As serve/config.yaml, but open to the cluster's network, on the port that KubeRay expects.
+  # KubeRay counts a worker as Ready only when a proxy answers on it.
   serveConfigV2: |
-    proxy_location: HeadOnly
+    proxy_location: EveryNode
     http_options: {host: 0.0.0.0, port: 8000}
     applications:
       - name: scoreyard
@@ -34,6 +35,9 @@ spec:
               # The store's address and the endpoints' keys. Never put these in a runtime_env.
               envFrom: &secrets
                 - secretRef: {name: scoreyard}
+              # Or, on a machine with GPUs, Ray would offer cards that belong to other pods.
+              env:
+                - {name: NVIDIA_VISIBLE_DEVICES, value: void}
               ports:
                 - {name: gcs-server, containerPort: 6379}
                 - {name: dashboard, containerPort: 8265}

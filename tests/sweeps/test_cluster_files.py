@@ -16,6 +16,7 @@ from tests.support import ROOT
 
 CLUSTER = ROOT / "cluster"
 DOCKERFILE = (CLUSTER / "Dockerfile").read_text()
+ADMITTED = (CLUSTER / "Dockerfile.dockerignore").read_text()
 
 
 def test_the_ray_up_file_fits_rays_schema():
@@ -43,6 +44,19 @@ def test_the_image_is_as_quiet_as_the_embedded_cluster():
     assert "> ray_bootstrap_config.yaml" in DOCKERFILE
     for line in re.findall(r"^COPY (?:--\S+ )?(.*) \S+$", DOCKERFILE, re.MULTILINE):
         assert all((ROOT / source).exists() for source in line.split())
+        assert {f"!{source}" for source in line.split()} <= set(ADMITTED.split())
+
+
+def test_the_image_has_the_projects_python_the_cards_and_every_extra_for_users():
+    assert f"FROM python:{(ROOT / '.python-version').read_text().strip()}-slim" in DOCKERFILE
+    assert "ENV NVIDIA_VISIBLE_DEVICES=all" in DOCKERFILE
+    assert "ARG EXTRAS=vllm,postgres,s3" in DOCKERFILE
+
+
+def test_every_node_names_its_machine_image():
+    kinds = read_yaml(CLUSTER / "ray-up.yaml")["available_node_types"].values()
+    [placeholder] = {kind["node_config"]["ImageId"] for kind in kinds}
+    assert f"s/{placeholder}/" in (ROOT / "docs" / "cluster.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -51,7 +65,10 @@ def test_the_image_is_as_quiet_as_the_embedded_cluster():
 def test_a_manifest_asks_for_a_token_and_names_what_it_mounts(name, key):
     cluster = read_yaml(CLUSTER / name)["spec"][key]
     assert cluster["authOptions"]["mode"] == "token"
-    assert f'"ray=={cluster["rayVersion"]}"' in DOCKERFILE
+    assert f"ray=={cluster['rayVersion']}" in (ROOT / "constraints.txt").read_text().split()
+    assert "--constraint /opt/scoreyard/constraints.txt" in DOCKERFILE
+    [head] = cluster["headGroupSpec"]["template"]["spec"]["containers"]
+    assert {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"} in head["env"]
     for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]):
         pod = group["template"]["spec"]
         [container] = pod["containers"]
@@ -61,7 +78,9 @@ def test_a_manifest_asks_for_a_token_and_names_what_it_mounts(name, key):
 
 def test_the_manifests_run_what_the_repository_holds():
     text = read_yaml(CLUSTER / "rayservice.yaml")["spec"]["serveConfigV2"]
-    [app] = ServeDeploySchema.model_validate(parse_yaml(text.encode(), "it")).applications
+    deployed = ServeDeploySchema.model_validate(parse_yaml(text.encode(), "it"))
+    assert deployed.proxy_location == "EveryNode"  # Which the workers' readiness probe asks.
+    [app] = deployed.applications
     [usual] = read_yaml(ROOT / "serve" / "config.yaml")["applications"]
     assert app.import_path == usual["import_path"] and load_config(app.args).models
     for path in read_yaml(CLUSTER / "rayjob.yaml")["spec"]["entrypoint"].split()[1:]:
