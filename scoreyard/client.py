@@ -182,7 +182,7 @@ class Client:
 def _reason(reply: httpx.Response) -> str:
     try:
         return str(json.loads(reply.read())["error"]["message"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return f"{reply.status_code} {reply.reason_phrase}"
 
 

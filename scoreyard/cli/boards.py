@@ -153,13 +153,13 @@ def _day(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
-def _store() -> "Store":
+def _store() -> Store:
     from scoreyard.store.database import open_store
 
     return open_store()
 
 
-def _about(name: str, entry: str) -> "tuple[Store, str, Run, str | None]":
+def _about(name: str, entry: str) -> tuple[Store, str, Run, str | None]:
     from scoreyard.reports.pairing import find_side
 
     side = find_side(_store(), entry)

@@ -71,7 +71,7 @@ def delete(
     say(f"Deleted run {run.id}.")
 
 
-def _show_runs(found: "list[Run]") -> None:
+def _show_runs(found: list[Run]) -> None:
     rows = (
         (
             *(run.id, run.name, run.status, f"{run.done}/{run.total}", run.failed),

@@ -57,7 +57,7 @@ def changes(
     api_key_env: str | None,
     variables: list[str] | None = None,
     **supplied: str | None,
-) -> "Changes":
+) -> Changes:
     from scoreyard.data.catalogue import benchmark_files
     from scoreyard.spec import shorthand
     from scoreyard.spec.run import Changes
@@ -72,7 +72,7 @@ def changes(
     )
 
 
-def load(spec: Path | None, added: "Changes") -> "Source":
+def load(spec: Path | None, added: Changes) -> Source:
     from scoreyard.spec.run import load_spec
 
     if spec is None and not added.datasets:

@@ -113,7 +113,7 @@ def show_report(report: dict[str, Any], as_json: bool) -> None:
     (show_json if as_json else print_report)(report)
 
 
-def open_run(name: str) -> "tuple[Store, Run]":
+def open_run(name: str) -> tuple[Store, Run]:
     from scoreyard.store.database import open_store
     from scoreyard.store.runs import find_run
 

@@ -111,7 +111,7 @@ def audit(
         explain_labelling(review.run)
 
 
-def explain_labelling(run: "Run") -> None:
+def explain_labelling(run: Run) -> None:
     say(
         f"Run {run.id} waits for people's labels. Give them on the pages (`scoreyard serve`), "
         f"or in Excel: `scoreyard labels export {run.id} labels.xlsx`."
@@ -157,7 +157,7 @@ def _index(value: float | None) -> str:
     return "none, with one label in use" if value is None else f"{value:.2f}"
 
 
-def _open(name: str) -> "tuple[Store, Run]":
+def _open(name: str) -> tuple[Store, Run]:
     from scoreyard.store.database import open_store
     from scoreyard.store.runs import find_run
 

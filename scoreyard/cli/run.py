@@ -67,7 +67,7 @@ def run(
     if board:
         leaderboards.check_plan(store, board, prepared.plan, prepared.items)
 
-    def enter(started: "Run") -> None:
+    def enter(started: Run) -> None:
         if board:
             leaderboards.add_run(store, board, started, items=prepared.items)
 
@@ -97,12 +97,12 @@ def rescore(
 
 
 def _start(
-    store: "Store",
-    prepared: "Prepared",
-    executor: "Executor",
+    store: Store,
+    prepared: Prepared,
+    executor: Executor,
     dry_run: bool,
     as_json: bool,
-    entered: Callable[["Run"], object] = id,
+    entered: Callable[[Run], object] = id,
 ) -> None:
     from scoreyard.cli.progress import watching
     from scoreyard.runs import commands
@@ -150,7 +150,7 @@ def retry(name: RunName, as_json: AsJson = False, executor: ExecutorOption = "au
     _continue(name, as_json, executor, finished=True)
 
 
-def _continue(name: str, as_json: bool, executor: "Executor", finished: bool) -> None:
+def _continue(name: str, as_json: bool, executor: Executor, finished: bool) -> None:
     from scoreyard.cli.progress import watching
     from scoreyard.runs import commands
     from scoreyard.store.database import open_store
@@ -168,7 +168,7 @@ def _continue(name: str, as_json: bool, executor: "Executor", finished: bool) ->
     conclude(store, found, as_json)
 
 
-def conclude(store: "Store", ended: "Run", as_json: bool) -> None:
+def conclude(store: Store, ended: Run, as_json: bool) -> None:
     from scoreyard.cli.results import show_report
     from scoreyard.reports.report import build_report
 

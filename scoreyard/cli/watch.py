@@ -64,13 +64,13 @@ def watch(
         time.sleep(min(_LOOK_SECONDS, max(settle, 0.1)))
 
 
-def _has_board(store: "Store", board: str) -> bool:
+def _has_board(store: Store, board: str) -> bool:
     from scoreyard.reports.leaderboards import list_boards
 
     return any(each["name"] == board for each in list_boards(store))
 
 
-def _check(store: "Store", prepared: "Prepared", board: str | None) -> None:
+def _check(store: Store, prepared: Prepared, board: str | None) -> None:
     from scoreyard.reports.leaderboards import check_plan
 
     if board and _has_board(store, board):
@@ -78,7 +78,7 @@ def _check(store: "Store", prepared: "Prepared", board: str | None) -> None:
 
 
 def _evaluate(
-    store: "Store", name: str, prepared: "Prepared", board: str | None, executor: "Executor"
+    store: Store, name: str, prepared: Prepared, board: str | None, executor: Executor
 ) -> None:
     from scoreyard.reports import leaderboards
     from scoreyard.store.runs import runs_like
@@ -94,7 +94,7 @@ def _evaluate(
         enter(store, board, run, name)
 
 
-def _run(store: "Store", name: str, prepared: "Prepared", executor: "Executor") -> "Run":
+def _run(store: Store, name: str, prepared: Prepared, executor: Executor) -> Run:
     from scoreyard.cli.progress import watching
     from scoreyard.reports.report import build_report
     from scoreyard.runs import commands

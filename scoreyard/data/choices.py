@@ -65,7 +65,7 @@ def trimmed(options: Iterable[Any]) -> list[str]:
 
 
 def lettered(item: Item) -> str:
-    return "\n".join(map("{}. {}".format, item.letters, item.options))
+    return "\n".join(map("{}. {}".format, item.letters, item.options, strict=False))
 
 
 def with_options(question: str, item: Item) -> str:

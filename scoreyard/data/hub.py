@@ -51,7 +51,7 @@ def _declared_files(dataset: str, spec: DatasetSpec) -> list[str]:
         splits = {str(each["split"]): each["path"] for each in files}
         paths = _choose(dataset, "split", spec.split, "test", splits)
         return [paths] if isinstance(paths, str) else [str(path) for path in paths]
-    except (KeyError, TypeError, AttributeError):
+    except KeyError, TypeError, AttributeError:
         raise InputError(f"Cannot follow {dataset}'s card. Name its files with `path:`.") from None
 
 

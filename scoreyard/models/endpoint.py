@@ -69,7 +69,7 @@ class Endpoint:
         except ItemError as error:
             error.billed = _usage(reply)
             raise
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except LookupError, TypeError, AttributeError, ValueError:
             raise Transient(f"the reply is not a chat completion: {self._quote(reply)}") from None
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
@@ -78,14 +78,14 @@ class Endpoint:
         try:
             vectors = {row.get("index", n): row["embedding"] for n, row in enumerate(reply["data"])}
             return [[float(part) for part in vectors[n]] for n in range(len(texts))]
-        except (LookupError, TypeError, AttributeError, ValueError):
+        except LookupError, TypeError, AttributeError, ValueError:
             raise Transient(f"the reply holds no embeddings: {self._quote(reply)}") from None
 
     async def list_models(self) -> list[str]:
         reply = await self._exchange(self._route("models"), None)
         try:
             return [str(model["id"]) for model in reply["data"]]
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             return []
 
     async def close(self) -> None:
@@ -124,7 +124,7 @@ class Endpoint:
             raise self._failure(reply.status, text, reply.headers)
         try:
             return json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise Transient(f"the reply is not whole JSON: {self._quote(text)}") from None
 
     def _failure(self, status: int, text: str, headers: Mapping[str, str]) -> Exception:

@@ -24,7 +24,7 @@ def tensors(path: Path) -> dict[str, Any]:
         end = max(entry["data_offsets"][1] for entry in header.values())
         if path.stat().st_size == 8 + length + end:
             return {name: (entry["dtype"], entry["shape"]) for name, entry in header.items()}
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+    except OSError, ValueError, LookupError, TypeError, AttributeError:
         pass
     raise InputError(f"{path.name} is cut short or damaged")
 

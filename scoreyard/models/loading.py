@@ -27,7 +27,7 @@ class Recipe:
     """Its source and its fingerprint."""
 
     @classmethod
-    def of(cls, model: PlannedModel, gpus: float, threads: int | None = None) -> "Recipe":
+    def of(cls, model: PlannedModel, gpus: float, threads: int | None = None) -> Recipe:
         spec = ModelSpec.model_validate(model.options)
         load = Load(
             max_model_len=spec.max_model_len,

@@ -156,7 +156,7 @@ class HostedEngine:
             async for group in groups:
                 for place, result in group:
                     resolve(place, result)
-        except (RayError, RayServeException):
+        except RayError, RayServeException:
             pass
         finally:
             for place in list(chunk):

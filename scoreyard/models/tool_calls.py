@@ -36,7 +36,7 @@ def _parse(text: str) -> list[ToolCall]:
     while text := text.lstrip(" \t\r\n;,"):
         try:
             value, end = json.JSONDecoder().raw_decode(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return []
         values += value if isinstance(value, list) else [value]
         text = text[end:]

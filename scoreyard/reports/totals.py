@@ -31,7 +31,7 @@ class Sheet:
     def stratum(self, values: Floats) -> Stratum:
         return Stratum(values, self.metric_weights, self.weight, self.groups)
 
-    def alone(self, metric: int | None = None) -> "Sheet":
+    def alone(self, metric: int | None = None) -> Sheet:
         """Return this dataset, or one of its metrics, to be totalled whatever its weight."""
         kept = slice(None) if metric is None else slice(metric, metric + 1)
         weights = self.metric_weights if metric is None else [1.0]

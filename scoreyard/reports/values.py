@@ -38,7 +38,7 @@ class DatasetValues:
     def of(self, model: int, metric: int) -> Floats:
         return self.values[model, metric, :, : self.plan.samples(model)]
 
-    def part(self, positions: Positions, metrics: list[int] | None = None) -> "DatasetValues":
+    def part(self, positions: Positions, metrics: list[int] | None = None) -> DatasetValues:
         """Return some of the items and metrics, without label totals and counts."""
         kept = list(range(len(self.plan.metrics))) if metrics is None else metrics
         plan = msgspec.structs.replace(self.plan, metrics=[self.plan.metrics[n] for n in kept])

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import batched
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -113,9 +113,8 @@ def give_labels(store: Store, run: Run, given: Sequence[Given]) -> dict[str, Any
     counts = Counter(added=0, changed=0, unchanged=0)
     with labels.sole_writer(store, run) as connection:
         for review, tasks in work.values():
-            waiting = iter(tasks.items())
-            while batch := dict(islice(waiting, _TASKS_A_WRITE)):
-                counts.update(_record(connection, review, batch, keys[review.pile]))
+            for batch in batched(tasks.items(), _TASKS_A_WRITE, strict=False):
+                counts.update(_record(connection, review, dict(batch), keys[review.pile]))
     now = find_run(store, run.id)
     return {**counts, "status": now.status}
 

@@ -44,7 +44,7 @@ def is_attached() -> bool:
     return _address() is not None or (connected and _embedded is None)
 
 
-def connect(observer: "Observer", *, dashboard: bool = False) -> Cluster:
+def connect(observer: Observer, *, dashboard: bool = False) -> Cluster:
     """Connect once. An embedded cluster serves later runs too, and ends with this process."""
     global _embedded
     with _connecting:
@@ -121,7 +121,7 @@ def _wants_dashboard() -> bool:
 
 
 @cache
-def _launch(dashboard: bool) -> "subprocess.Popen[bytes]":
+def _launch(dashboard: bool) -> subprocess.Popen[bytes]:
     os.environ.update(private_environment(token_file(TOKEN_FILE)))
     # Ray's sockets go in this folder, and their paths may have about 100 bytes.
     short = len(tempfile.gettempdir()) <= 20
@@ -190,7 +190,7 @@ def _init(address: str) -> None:
         signal.signal(signal.SIGTERM, handler)  # Ray's own would exit without storing anything.
 
 
-def _end(head: "subprocess.Popen[bytes]") -> None:
+def _end(head: subprocess.Popen[bytes]) -> None:
     if ray := sys.modules.get("ray"):
         ray.shutdown()
     with suppress(subprocess.TimeoutExpired):

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 import msgspec
 
@@ -17,8 +17,6 @@ from scoreyard.runs.messages import Scope, Work
 from scoreyard.scoring.metric import AwaitsLabel, Metric
 from scoreyard.scoring.services import Services
 from scoreyard.spec.plan import Plan, PlannedDataset
-
-T = TypeVar("T")
 
 Answer = tuple[Response, str] | str
 """A response and its stored form, or why there is none."""
@@ -49,7 +47,7 @@ class Bench:
         self.judged, self.ruled = waits, [m for m in self.metrics if m not in waits]
 
 
-async def together(coroutines: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
+async def together[T](coroutines: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
     """Run side by side; a failure ends the rest."""
     tasks = list(map(asyncio.get_running_loop().create_task, coroutines))
     try:
@@ -60,14 +58,14 @@ async def together(coroutines: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
         raise
 
 
-def _each(
+def _each[T](
     work: Callable[[T], Coroutine[Any, Any, None]], things: Sequence[T]
 ) -> Coroutine[Any, Any, None]:
     """As `together`, but one alone, which is usual, is spared the cost of a task."""
     return work(things[0]) if len(things) == 1 else _several(work, things)
 
 
-async def _several(work: Callable[[T], Coroutine[Any, Any, None]], things: Sequence[T]) -> None:
+async def _several[T](work: Callable[[T], Coroutine[Any, Any, None]], things: Sequence[T]) -> None:
     await together(list(map(work, things)))
 
 

@@ -2,11 +2,10 @@
 
 import asyncio
 import os
-import sys
 from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import uvloop
 
@@ -26,14 +25,13 @@ from scoreyard.store.keys import file_keys
 from scoreyard.store.runs import Run, Status, delete_run, finish, save_plan
 
 Executor = Literal["auto", "ray", "local"]
-T = TypeVar("T")
 
 # Twice what Ray takes to start on a quick machine, so that it starts only for a clear gain.
 _RAY_START_SECONDS = 10
 _HEAVY_SCORE_SECONDS = 0.0003
 
 
-def run_async(coroutine: Coroutine[Any, Any, T]) -> T:
+def run_async[T](coroutine: Coroutine[Any, Any, T]) -> T:
     """Run to the end, even if the caller has an event loop of its own, as a notebook does."""
     try:
         asyncio.get_running_loop()
@@ -160,6 +158,6 @@ def _needs_ray(job: Job, run: Run) -> bool:
     if job.plan.workers or is_attached() or any(model.hosted for model in job.called_models()):
         return True
     # Waiting on endpoints takes no more cores, and the driver's own share of the work is serial.
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     seconds = job.plan.heavy_scores * _HEAVY_SCORE_SECONDS * (1 - run.done / run.total)
     return seconds - seconds / max(cores - 1, 1) > _RAY_START_SECONDS

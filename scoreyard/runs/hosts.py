@@ -62,7 +62,7 @@ async def warm_handle(model: PlannedModel, statuses: Statuses) -> Any | None:
             async with asyncio.timeout(_WARM_CHECK_SECONDS):
                 if await handle.fault.remote():
                     return None
-    except (RayError, RayServeException):
+    except RayError, RayServeException:
         return None
     return handle
 

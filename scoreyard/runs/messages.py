@@ -27,7 +27,7 @@ class Scope:
     judges: frozenset[str]
 
     @classmethod
-    def whole(cls, plan: Plan) -> "Scope":
+    def whole(cls, plan: Plan) -> Scope:
         return cls(tuple(range(len(plan.models))), frozenset(judge.name for judge in plan.judges))
 
     def metrics(self, dataset: PlannedDataset) -> list[int]:

@@ -72,7 +72,7 @@ async def _check(
         await endpoint.close()
 
 
-async def _look(endpoint: "Endpoint", spec: ModelSpec) -> str | None:
+async def _look(endpoint: Endpoint, spec: ModelSpec) -> str | None:
     """Return a hint if something seems wrong."""
     try:
         async with asyncio.timeout(_LISTING_SECONDS):
@@ -88,7 +88,7 @@ async def _look(endpoint: "Endpoint", spec: ModelSpec) -> str | None:
     return suggest(spec.model or "", listed[:20]) if listed and spec.model not in listed else None
 
 
-async def _ask(endpoint: "Endpoint", sampling: Sampling | None, hint: str, strict: bool) -> None:
+async def _ask(endpoint: Endpoint, sampling: Sampling | None, hint: str, strict: bool) -> None:
     try:
         async with asyncio.timeout(_ANSWER_SECONDS):
             if sampling is None:

@@ -30,7 +30,7 @@ def slot_count(model: PlannedModel) -> int:
     return int(model.options.get("max_concurrency", default)) if model.answers else 0
 
 
-def open_endpoint(spec: ModelSpec, secrets: dict[str, str]) -> "Endpoint":
+def open_endpoint(spec: ModelSpec, secrets: dict[str, str]) -> Endpoint:
     from scoreyard.models.endpoint import Endpoint  # Runs that call none are spared aiohttp.
 
     return Endpoint(spec, secrets)

@@ -38,7 +38,7 @@ async def run_on_ray(job: Job, driver: Driver) -> None:
 
 
 class _Sweep:
-    def __init__(self, job: Job, driver: Driver, keeper: Any, fleet: "Fleet") -> None:
+    def __init__(self, job: Job, driver: Driver, keeper: Any, fleet: Fleet) -> None:
         self._job, self._driver, self._keeper, self._fleet = job, driver, keeper, fleet
         self._passes: dict[asyncio.Task[None], Pass] = {}
 

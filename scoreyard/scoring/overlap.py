@@ -27,7 +27,7 @@ def shared(own: Sequence[Hashable], *references: Sequence[Hashable]) -> int:
         return len(distinct) - len(distinct.difference(*references))
     allowed: Counter[Hashable] = reduce(or_, map(Counter, references))
     counts = Counter(own)
-    return sum(map(min, counts.values(), map(allowed.get, counts, repeat(0))))
+    return sum(map(min, counts.values(), map(allowed.get, counts, repeat(0)), strict=False))
 
 
 def f_measure(matches: int, own: int, wanted: int) -> float:

@@ -18,7 +18,7 @@ _PLACEHOLDER = re.compile(r"\$\{[^{}]+\}")
 
 
 @lru_cache(maxsize=1024)
-def compiled(source: str, ignore_case: bool = False) -> "Pattern[str]":
+def compiled(source: str, ignore_case: bool = False) -> Pattern[str]:
     import regex
 
     try:
@@ -39,7 +39,7 @@ def with_literals(pattern: str, names: Mapping[str, Any]) -> str:
 
 
 @contextmanager
-def _time_limit(pattern: "Pattern[str]") -> Iterator[float]:
+def _time_limit(pattern: Pattern[str]) -> Iterator[float]:
     try:
         yield TIMEOUT_SECONDS
     except TimeoutError:
@@ -48,13 +48,13 @@ def _time_limit(pattern: "Pattern[str]") -> Iterator[float]:
         ) from None
 
 
-def first_match(pattern: "Pattern[str]", text: str, whole: bool) -> str | None:
+def first_match(pattern: Pattern[str], text: str, whole: bool) -> str | None:
     with _time_limit(pattern) as timeout:
         match = (pattern.fullmatch if whole else pattern.search)(text, timeout=timeout)
     return match[0] if match else None
 
 
-def last_capture(pattern: "Pattern[str]", text: str) -> str:
+def last_capture(pattern: Pattern[str], text: str) -> str:
     """Return the first group that took part in the last match, or all of a match with no groups."""
     with _time_limit(pattern) as timeout:
         matches = [match for match in pattern.finditer(text, timeout=timeout) if match[0]]

@@ -14,11 +14,9 @@ import time
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from scoreyard.errors import ItemError
-
-T = TypeVar("T")
 
 _HEADER_BYTES = 8
 _BEGUN = b"."
@@ -34,12 +32,6 @@ class Lost(ItemError):
     """The process ended in the middle of a call."""
 
 
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def _frame(value: object) -> bytes:
     payload = pickle.dumps(value)
     return len(payload).to_bytes(_HEADER_BYTES) + payload
@@ -47,10 +39,10 @@ def _frame(value: object) -> bytes:
 
 class ProcessPool:
     def __init__(self) -> None:
-        self._slots = asyncio.Semaphore(_usable_cores())
+        self._slots = asyncio.Semaphore(os.process_cpu_count() or 1)
         self._idle: list[Process] = []
 
-    async def run(self, function: Callable[..., T], *args: Any, timeout: float) -> T:
+    async def run[T](self, function: Callable[..., T], *args: Any, timeout: float) -> T:
         """Call a module-level function. Raise ItemError if it fails, dies or is overdue."""
         call = _frame((function, args))
         async with self._slots:

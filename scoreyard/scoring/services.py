@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self, TypeVar, cast
+from typing import Any, Protocol, Self, cast
 
 from scoreyard.records import Message, Response
 from scoreyard.scoring.pool import ProcessPool
@@ -31,9 +31,6 @@ class Resource(Protocol):
     async def close(self) -> None: ...
 
 
-R = TypeVar("R", bound=Resource)
-
-
 @dataclass
 class Services:
     judges: Mapping[str, Judge] = field(default_factory=dict)
@@ -43,7 +40,7 @@ class Services:
     """The candidate being scored. Like `baseline`, set only for metrics that have a baseline."""
     _resources: dict[Any, Resource] = field(default_factory=dict)
 
-    def shared(self, make: Callable[[], R]) -> R:
+    def shared[R: Resource](self, make: Callable[[], R]) -> R:
         """Return the worker's one instance of something costly, making it on first use."""
         if make not in self._resources:
             self._resources[make] = make()

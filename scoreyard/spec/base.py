@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from ruamel.yaml import YAML
@@ -13,8 +13,6 @@ from scoreyard.spec.descriptions import field_descriptions
 
 MAX_YAML_BYTES = 2**20
 MAX_YAML_VALUES = 200_000
-
-T = TypeVar("T")
 
 
 def _listed(value: object) -> object:
@@ -29,7 +27,7 @@ class _OrOne:
         return {"anyOf": [listed, listed.get("items", {})]}
 
 
-OneOrMore = Annotated[list[T], BeforeValidator(_listed), _OrOne()]
+type OneOrMore[T] = Annotated[list[T], BeforeValidator(_listed), _OrOne()]
 
 
 def _refuse_decimal(value: object) -> object:
@@ -71,10 +69,7 @@ class Section(BaseModel):
         return schema
 
 
-S = TypeVar("S", bound=BaseModel)
-
-
-def validate(section: type[S], data: object, where: str) -> S:
+def validate[S: BaseModel](section: type[S], data: object, where: str) -> S:
     """Build a section, or raise one error that lists each fault with its place."""
     try:
         return section.model_validate(data)

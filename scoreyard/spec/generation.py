@@ -26,7 +26,7 @@ class Generation(Section):
     likelihood: bool | None = None
     """Answer a multiple-choice item with its likeliest letter, from one forward pass."""
 
-    def overlaid(self, *others: "Generation") -> Self:
+    def overlaid(self, *others: Generation) -> Self:
         """Return these settings with those that the others set on top, the last one winning."""
         update = {key: value for other in others for key, value in other if value is not None}
         return self.model_copy(update=update)

@@ -138,6 +138,6 @@ def _changed(data: Mapping[str, Any], changes: Changes | None) -> Mapping[str, A
             name: {**dataset, "metrics": {**dataset.get("metrics", {}), **changes.metrics}}
             for name, dataset in {**data.get("datasets", {}), **changes.datasets}.items()
         }
-    except (TypeError, AttributeError):
+    except TypeError, AttributeError:
         pass  # The spec's shape is wrong, which validation explains better.
     return data

@@ -134,7 +134,7 @@ def open_store() -> Store:
         return _open(sql.URL.create("sqlite", database=str(home() / "scoreyard.db")))
     try:
         url = sql.make_url(address)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
         raise InputError(f"{URL_VARIABLE} should look like postgresql://user@host/database.")

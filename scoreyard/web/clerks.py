@@ -9,14 +9,11 @@ import os
 import resource
 import sys
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, cast
 
 from scoreyard.errors import InputError, ScoreyardError
 from scoreyard.scoring.pool import Lost, Overdue, ProcessPool
 from scoreyard.web.config import Config
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Clerks(ProcessPool):
@@ -24,9 +21,9 @@ class Clerks(ProcessPool):
         super().__init__()
         self._config, self._seconds = config, seconds
         # With two, one slow request never holds up all the others.
-        self._slots = asyncio.Semaphore(min(max(os.cpu_count() or 2, 2), 8))
+        self._slots = asyncio.Semaphore(min(max(os.process_cpu_count() or 2, 2), 8))
 
-    async def do(
+    async def do[**P, T](
         self, errand: Callable[Concatenate[Config, P], T], *args: P.args, **options: P.kwargs
     ) -> T:
         """Call a module-level function with the config first. Its errors for users come through."""

@@ -114,7 +114,7 @@ class RunQueue:
         self._crashes.pop(run.id, None)
         submissions.settle(self._store, run)
 
-    def _start(self, run: Run) -> "subprocess.Popen[bytes]":
+    def _start(self, run: Run) -> subprocess.Popen[bytes]:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         environment.pop("RAY_ADDRESS", None)
         if address := self._hosting.address_for(load_plan(self._store, run)):
@@ -126,7 +126,7 @@ class RunQueue:
         )
 
 
-def _end(driver: "subprocess.Popen[bytes]") -> None:
+def _end(driver: subprocess.Popen[bytes]) -> None:
     assert driver.stdin
     driver.stdin.close()
     try:

@@ -110,7 +110,7 @@ class DatasetChoice(DatasetSettings):
     generation: Sampling = Generation()
 
     @model_validator(mode="after")
-    def _check_source(self) -> "DatasetChoice":
+    def _check_source(self) -> DatasetChoice:
         if sum(source is not None for source in (self.use, self.builtin, self.items)) > 1:
             raise ValueError("give only one of use, builtin and items")
         return self

@@ -25,7 +25,7 @@ from scoreyard.web.templating import with_template
 
 
 @contextmanager
-def resolving(store: Store, config: Config) -> Iterator["Resolver"]:
+def resolving(store: Store, config: Config) -> Iterator[Resolver]:
     """The files of what it resolves last for the block."""
     with TemporaryDirectory(prefix="scoreyard-") as scratch:
         try:

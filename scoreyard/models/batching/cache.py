@@ -14,7 +14,7 @@ _GROWTH = 128
 class Span:
     """The keys and values of one sequence from `start` to `end`. Its ancestors hold the rest."""
 
-    def __init__(self, tokens: list[int], parent: "Span | None" = None, start: int = 0) -> None:
+    def __init__(self, tokens: list[int], parent: Span | None = None, start: int = 0) -> None:
         self.tokens = np.array(tokens)
         self.parent = parent
         self.start = self.end = start
@@ -41,7 +41,7 @@ class Span:
         """Return the keys and the values up to the position `end`."""
         return tuple(self._layers[layer].narrow(3, 0, end - self.start).unbind())
 
-    def ancestors(self) -> Iterator[tuple["Span", int]]:
+    def ancestors(self) -> Iterator[tuple[Span, int]]:
         """Yield each ancestor, and the position up to which this sequence shares it."""
         span = self
         while span.parent:

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 
@@ -39,10 +39,7 @@ class Job:
             )
 
 
-J = TypeVar("J", bound=Job)
-
-
-class Runner(Generic[J]):
+class Runner[J: Job]:
     """One way to run jobs through a model."""
 
     def __init__(self, model: Any, rows: int) -> None:
@@ -60,7 +57,7 @@ class Runner(Generic[J]):
         """Drop all that is remembered between steps."""
 
 
-def admit_similar(running: list[J], waiting: deque[J], rows: int, tokens: int) -> None:
+def admit_similar[J: Job](running: list[J], waiting: deque[J], rows: int, tokens: int) -> None:
     """Admit the oldest job and those nearest to it in length, up to `tokens` with padding."""
     length = longest = len(waiting[0].tokens)
     for job in sorted(waiting.copy(), key=lambda job: abs(len(job.tokens) - length)):
@@ -71,7 +68,7 @@ def admit_similar(running: list[J], waiting: deque[J], rows: int, tokens: int) -
         running.append(job)
 
 
-class Worker(Generic[J]):
+class Worker[J: Job]:
     def __init__(self, runner: Runner[J], threads: int | None = None) -> None:
         self._runner, runner.closing = runner, False
         self._cores = CoreShare(threads or _USUAL_THREADS)

@@ -1,6 +1,6 @@
 """Parquet, a row group at a time."""
 
-from itertools import islice
+from itertools import batched
 from typing import BinaryIO
 
 import pyarrow as arrow
@@ -14,7 +14,6 @@ _TYPES = {str: arrow.string(), int: arrow.int64(), float: arrow.float64(), bool:
 
 def write(export: Export, file: BinaryIO) -> None:
     schema = arrow.schema({name: _TYPES[kind] for name, kind in export.columns.items()})
-    rows = export.flat_rows()
     with ParquetWriter(file, schema, compression="zstd") as writer:
-        while group := list(islice(rows, _ROWS_A_GROUP)):
+        for group in batched(export.flat_rows(), _ROWS_A_GROUP, strict=False):
             writer.write_table(arrow.table(list(zip(*group, strict=True)), schema=schema))

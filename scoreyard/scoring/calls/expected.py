@@ -70,7 +70,7 @@ class Expected(NamedTuple):
 def shown(value: Any) -> str:
     try:
         return repr(value)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return "a value too large to show"
 
 

@@ -140,5 +140,5 @@ def _value(node: ast.expr) -> Any:
                     return _ARITHMETIC[type(op)](*sides)
     try:
         return ast.literal_eval(node)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return ast.unparse(node)

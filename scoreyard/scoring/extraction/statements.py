@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple
 
 # Together these bound the work on a reply that repeats a cue without end.
 MAX_CUES = 50
@@ -134,7 +132,7 @@ def sentence_end(text: str, position: int = 0) -> int:
     return end.start() if end else min(len(text), position + WINDOW)
 
 
-def last_stated(
+def last_stated[T](
     text: str,
     read: Callable[[Statement], T | None],
     cues: Cues = ANSWER_CUES,
@@ -157,7 +155,9 @@ def last_stated(
     return None
 
 
-def corrected(text: str, statement: Statement, read: Callable[[Statement], T | None]) -> T | None:
+def corrected[T](
+    text: str, statement: Statement, read: Callable[[Statement], T | None]
+) -> T | None:
     """Read a statement, or the "wait, it should be..." that follows it. None if retracted."""
     if (answer := read(statement)) is None:
         return None

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from typing import Annotated, Literal, ParamSpec
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, StringConstraints
 
@@ -16,8 +16,6 @@ from scoreyard.scoring.ifeval.text import (
     known_languages,
     language_of,
 )
-
-P = ParamSpec("P")
 
 CHECKS: dict[str, Callable[..., bool]] = {}
 
@@ -36,7 +34,7 @@ Phrases = Annotated[list[Phrase], Field(min_length=1)]
 Language = Annotated[Phrase, AfterValidator(_known_language)]
 
 
-def _check(instruction: str) -> Callable[[Callable[P, bool]], Callable[P, bool]]:
+def _check[**P](instruction: str) -> Callable[[Callable[P, bool]], Callable[P, bool]]:
     return lambda function: CHECKS.setdefault(instruction, function)
 
 
@@ -140,7 +138,7 @@ def _has_sections(text: str, section_spliter: Phrase, num_sections: Count) -> bo
 def _is_json(text: str) -> bool:
     try:
         json.loads(re.sub(r"\A```(?:json|Json|JSON)?|```\Z", "", text.strip()).strip())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return True
 

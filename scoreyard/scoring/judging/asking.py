@@ -42,7 +42,7 @@ class Ruling:
     @property
     def mean(self) -> float:
         numbers = [float(verdict) for verdict in self.shares]
-        mean = sum(map(mul, numbers, self.shares.values()))
+        mean = sum(map(mul, numbers, self.shares.values(), strict=True))
         # Rounding error must not carry a mean past the end of the scale.
         return min(max(float(mean), min(numbers)), max(numbers))
 

@@ -1,7 +1,6 @@
 """Closeness in meaning: the cosine of two texts' embeddings."""
 
 import math
-from operator import mul
 from typing import Literal
 
 from scoreyard.errors import InputError, ItemError, suggest
@@ -45,4 +44,4 @@ class Cosine(TwoSided):
         lengths = math.hypot(*left) * math.hypot(*right)
         if len(left) != len(right) or not 0 < lengths < math.inf:
             raise ItemError(f"{self.model} gave embeddings that are empty, uneven or not finite")
-        return math.fsum(map(mul, left, right)) / lengths
+        return math.sumprod(left, right) / lengths

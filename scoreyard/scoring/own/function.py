@@ -153,7 +153,7 @@ def _read_source(path: Path) -> str:
         return decode_source(path.read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (SyntaxError, UnicodeError):
+    except SyntaxError, UnicodeError:
         raise InputError(f"{path} is not in UTF-8. Save it in that encoding.") from None
 
 
