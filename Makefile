@@ -11,6 +11,7 @@ CPU_VLLM = --overrides tests/vllm/overrides.txt --excludes tests/vllm/excludes.t
 .PHONY: install demo test test-all test-vllm gpu-check lint lm-eval upgrade
 
 install: $(VENV)/installed
+	@$(BIN)/python -m compileall -q scoreyard
 
 demo: install
 	$(BIN)/scoreyard run configs/demo.yaml

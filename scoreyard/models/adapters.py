@@ -20,7 +20,9 @@ def changes_base(settings: dict[str, Any]) -> bool:
     return start.startswith(("pissa", "olora", "loftq", "corda", "lora_ga"))
 
 
-def find_base(source: str, fingerprint: str, given: str | None) -> tuple[str, str] | None:
+def find_base(
+    source: str, fingerprint: str, given: str | None, *, with_code: bool
+) -> tuple[str, str] | None:
     """Return the model that an adapter applies to, with its fingerprint. None for a whole model."""
     folder = weights.settings_folder(source, fingerprint)
     if not weights.is_adapter(folder):
@@ -30,7 +32,8 @@ def find_base(source: str, fingerprint: str, given: str | None) -> tuple[str, st
     settings = adapter_settings(folder)
     try:
         base = given or weights.locate(settings.get("base_model_name_or_path") or "?", folder)
-        found = weights.fingerprint(base, None if given else settings.get("revision"))
+        revision = None if given else settings.get("revision")
+        found = weights.fingerprint(base, revision, with_code=with_code)
         if weights.is_adapter(weights.settings_folder(base, found)):
             raise InputError(f"{base} is itself an adapter.")
     except InputError as error:

@@ -70,8 +70,8 @@ def architecture(folder: Path) -> str | None:
     if not shapes or "quantization_config" in config:
         return None
     kept = sorted((key, config[key]) for key in config.keys() - _ABOUT_THE_SAVE)
-    vocabulary = [path.read_bytes() for path in _tokenizer_files(folder)]
-    return digest(kept, sorted(shapes), vocabulary).hex()
+    read_once = [*_tokenizer_files(folder), *weights.code_files(folder)]
+    return digest(kept, sorted(shapes), [path.read_bytes() for path in read_once]).hex()
 
 
 def _tokenizer_files(folder: Path) -> list[Path]:

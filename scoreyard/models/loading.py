@@ -1,12 +1,10 @@
 """Loads a hosted model's engine, in a replica or in this process."""
 
 import os
-import shutil
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
-
-from msgspec.structs import replace
 
 from scoreyard.errors import InputError
 from scoreyard.models import weights
@@ -44,16 +42,15 @@ class Recipe:
         return cls(own, model.weights, engine, load)
 
     def fetch(self) -> Files:
-        folder = weights.fetch(self.source, self.fingerprint)
-        return Files(folder, weights.fetch(*self.adapter) if self.adapter else None)
+        fetch = partial(weights.fetch, with_code=weights.trusts_code(self.load.engine_args))
+        folder = fetch(self.source, self.fingerprint)
+        return Files(folder, fetch(*self.adapter) if self.adapter else None)
 
     def start(self) -> Engine:
         # Read as torch loads. By default its threads spin for milliseconds while they wait for each
         # other, which makes them many times slower whenever another process wants a core.
         os.environ.setdefault("GOMP_SPINCOUNT", "1000")
         engine, load = self.engine, self.load
-        if load.gpus and engine != "vllm" and not _has_gpu():
-            load = replace(load, gpus=0)  # Ray lets a node declare GPUs that it doesn't have.
         if engine == "auto":
             engine = "vllm" if load.gpus and find_spec("vllm") else "transformers"
         extra, packages = (
@@ -61,6 +58,9 @@ class Recipe:
         )
         if not all(map(find_spec, packages + ["peft"] * bool(self.adapter and extra == "local"))):
             raise InputError(f"the {engine} engine needs the `{extra}` extra of Scoreyard.")
+        from scoreyard.models.pretrained import require_gpu  # Which imports torch.
+
+        require_gpu(load)
         # Files and imports come first, since they needn't wait for a neighbour on the card.
         folder, adapter = self.fetch()
         module = import_module(f"scoreyard.models.engines.{engine}")
@@ -69,9 +69,3 @@ class Recipe:
         with card_turn(self.load.gpus):
             loaded: Engine = module.load(folder, load, *filter(None, [adapter]))
         return loaded
-
-
-def _has_gpu() -> bool:
-    if shutil.which("nvidia-smi"):
-        return True
-    return find_spec("torch") is not None and bool(import_module("torch").cuda.is_available())

@@ -1,17 +1,20 @@
 """What the engines share when they load a model."""
 
 import re
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 from transformers.utils.logging import disable_progress_bar
 
 from scoreyard.errors import InputError
 from scoreyard.models.engine import Load
 from scoreyard.models.linear import mkl_is_slow, use_onednn
+from scoreyard.models.weights import trusts_code
 
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _OUT_OF_MEMORY = re.compile(r"(out of|allocate|free|available|cache) memory", re.IGNORECASE)
@@ -26,7 +29,22 @@ def explain(error: BaseException) -> str:
     cause = str(error) if type(error) is RuntimeError else f"{type(error).__name__}: {error}"
     if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(cause):
         return f"Out of memory. {_MEMORY_ADVICE} ({cause})"
+    if "`trust_remote_code=True`" in cause:
+        return (
+            "it comes with Python code of its own. If you trust that, set "
+            "`engine_args: {trust_remote_code: true}`."
+        )
     return cause
+
+
+def require_gpu(load: Load) -> None:
+    """A node may declare GPUs that it can't use, and the CPU would be a hundred times slower."""
+    if load.gpus and not torch.cuda.is_available():
+        raise InputError(
+            f"it was given {load.gpus:g} GPU, but torch finds none on {socket.gethostname()}. "
+            "Check the driver, that torch is a CUDA build and that the container is given the "
+            "cards. To use the CPU, set `gpus: 0`."
+        )
 
 
 @contextmanager
@@ -41,9 +59,14 @@ def loading(folder: Path) -> Iterator[None]:
         raise InputError(f"Can't load the model in {folder}: {cause}") from error
 
 
+def cpu_cache_bytes() -> int:
+    """Return the default size of a KV cache on the CPU. Other replicas share the machine."""
+    return min(psutil.virtual_memory().available // 4, 4 * 2**30)
+
+
 def reading_args(load: Load) -> dict[str, Any]:
     """Return the arguments with which to read a tokenizer or a config."""
-    return {"trust_remote_code": load.engine_args.get("trust_remote_code", False)}
+    return {"trust_remote_code": trusts_code(load.engine_args)}
 
 
 def load_weights(kind: Any, folder: Path, load: Load, arguments: dict[str, Any]) -> Any:
@@ -54,8 +77,6 @@ def load_weights(kind: Any, folder: Path, load: Load, arguments: dict[str, Any])
         )
     if load.gpus > 1:
         raise InputError("`gpus` above 1 needs `engine: vllm`.")
-    if load.gpus and not torch.cuda.is_available():
-        raise InputError("torch finds no GPU. Set `gpus: 0`, or install torch's CUDA build.")
     disable_progress_bar()
     model, report = kind.from_pretrained(
         folder, dtype=_dtype(load), output_loading_info=True, **reading_args(load) | arguments

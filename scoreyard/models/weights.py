@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from fnmatch import fnmatch
 from pathlib import Path
@@ -16,6 +17,7 @@ CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 
 _SETTINGS = ["*.json", "*.txt", "*.model", "*.tiktoken", "*.jinja"]
 _WEIGHTS = ["*.safetensors", "pytorch_model*.bin", "adapter_model.bin"]
+_CODE = "*.py"
 _NOT_NEEDED = ["onnx/*", "openvino/*", "original/*", "consolidated*", "trainer_state.json"]
 _HUB_ID = re.compile(r"[\w-][\w.-]*(/[\w-][\w.-]*)?", re.ASCII)
 
@@ -30,7 +32,16 @@ def locate(hosted: str, folder: Path) -> str:
     return hosted
 
 
-def fingerprint(source: str, revision: str | None = None) -> str:
+def trusts_code(engine_args: Mapping[str, Any]) -> bool:
+    """Whether the user lets the model's own Python files run, which makes them a part of it."""
+    return bool(engine_args.get("trust_remote_code"))
+
+
+def code_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob(_CODE))
+
+
+def fingerprint(source: str, revision: str | None = None, *, with_code: bool = False) -> str:
     """Return the hub's commit, or a digest of the folder's contents."""
     folder = settings_folder(source, revision)
     if not Path(source).is_absolute():
@@ -38,23 +49,25 @@ def fingerprint(source: str, revision: str | None = None) -> str:
     if not is_model(folder):
         raise InputError(f"{folder} holds no config.json, so it is not a model's folder.")
     # An embedding model keeps its pooling and projection in numbered folders.
-    paths = filter(_is_used, [*folder.glob("*"), *folder.glob("[0-9]_*/*")])
+    paths = list(filter(_is_used, [*folder.glob("*"), *folder.glob("[0-9]_*/*")]))
+    paths += code_files(folder) if with_code else []
     names = sorted(str(path.relative_to(folder)) for path in paths)
     if not weight_files(folder):
         raise InputError(f"{folder} holds no weights (*.safetensors or pytorch_model*.bin).")
     return digest([(name, _file_digest(folder / name)) for name in names]).hex()
 
 
-def fetch(source: str, expected: str) -> Path:
+def fetch(source: str, expected: str, *, with_code: bool = False) -> Path:
     """Return the local folder of the weights that have the expected fingerprint."""
     if Path(source).is_absolute():
         if not Path(source).is_dir():
             raise InputError(f"{source} is not on this node. Keep it on storage that all share.")
-        if fingerprint(source) != expected:
+        if fingerprint(source, with_code=with_code) != expected:
             raise InputError(f"{source} has changed since the run began. Run the spec anew.")
         return Path(source)
+    others = [*_SETTINGS, _CODE] if with_code else _SETTINGS
     for weights in _WEIGHTS:
-        folder = _download(source, expected, [*_SETTINGS, weights])
+        folder = _download(source, expected, [*others, weights])
         if any(folder.glob(weights)):
             return folder
     raise InputError(f"{source} holds no weights (*.safetensors or pytorch_model*.bin).")

@@ -70,9 +70,10 @@ class Lineup:
         if spec.hosted:
             with at(f"{section}.{name}"):
                 options["hosted"] = weights.locate(spec.hosted, self._source.folder)
-                found = weights.fingerprint(options["hosted"], spec.revision)
+                source, code = options["hosted"], weights.trusts_code(spec.engine_args)
+                found = weights.fingerprint(source, spec.revision, with_code=code)
                 own_base = spec.base and weights.locate(spec.base, self._source.folder)
-                if applies_to := adapters.find_base(options["hosted"], found, own_base):
+                if applies_to := adapters.find_base(source, found, own_base, with_code=code):
                     options["base"], base = applies_to
                     if embeds:
                         raise InputError("an adapter can't be an embedding model.")

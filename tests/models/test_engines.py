@@ -3,7 +3,6 @@
 import asyncio
 import json
 from importlib import import_module
-from importlib.util import find_spec
 
 import pytest
 import torch
@@ -15,11 +14,12 @@ from scoreyard.models.engines import transformers, vllm
 from scoreyard.models.pretrained import explain
 from tests.models.engine_support import ask, linked_copy, model_folder, together
 from tests.support import SMALL_MODEL
+from tests.vllm.support import ENGINE_ARGS, GPUS
 
 FRANCE = "What is the capital of France?"
 LOADS = {
     "transformers": Load(max_model_len=256, dtype="float32", threads=1),
-    "vllm": Load(max_model_len=256, dtype="float32", gpus=0.5, engine_args={"enforce_eager": True}),
+    "vllm": Load(max_model_len=256, dtype="float32", gpus=GPUS, engine_args=ENGINE_ARGS),
 }
 
 
@@ -29,10 +29,8 @@ def run():
         yield runner.run
 
 
-@pytest.fixture(scope="module", params=LOADS)
+@pytest.fixture(scope="module", params=["transformers", pytest.param("vllm", marks=pytest.mark.vllm)])
 def engine(request, run, tmp_path_factory):
-    if request.param == "vllm" and not (find_spec("vllm") and torch.cuda.is_available()):
-        pytest.skip("needs vLLM and a GPU")
     # The model comes with wild sampling defaults, which no test may notice.
     folder = tmp_path_factory.mktemp("model")
     linked_copy(model_folder(SMALL_MODEL), folder, without=["generation_config.json"])

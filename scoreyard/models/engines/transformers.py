@@ -6,7 +6,6 @@ import logging
 from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 from transformers import AutoModelForCausalLM
 
@@ -18,11 +17,10 @@ from scoreyard.models.batching.worker import Runner, Worker
 from scoreyard.models.chat import CANNOT_EMBED, Chat
 from scoreyard.models.engine import Files, Load
 from scoreyard.models.lora import Lora
-from scoreyard.models.pretrained import load_weights, loading
+from scoreyard.models.pretrained import cpu_cache_bytes, load_weights, loading
 from scoreyard.records import Request, Response
 
 _log = logging.getLogger(__name__)
-_GIB = 2**30
 _LIMITS = {"max_num_seqs": 64, "max_num_batched_tokens": 512, "kv_cache_memory_bytes": None}
 
 
@@ -98,5 +96,4 @@ def _cache_bytes(load: Load) -> int:
     if load.gpus:
         free, total = torch.cuda.mem_get_info()
         return int(0.7 * min(free, total * load.gpus - torch.cuda.memory_allocated()))
-    # Other replicas share the machine.
-    return int(min(psutil.virtual_memory().available / 4, 4 * _GIB))
+    return cpu_cache_bytes()

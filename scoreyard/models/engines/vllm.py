@@ -1,11 +1,10 @@
-"""Text generation with vLLM's AsyncLLM, on GPUs."""
+"""Text generation with vLLM's AsyncLLM."""
 
 import asyncio
 import os
 import re
 import time
 import uuid
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from scoreyard.errors import InputError, ItemError
 from scoreyard.models.adapters import adapter_settings, changes_base
 from scoreyard.models.chat import CANNOT_EMBED, Chat, Prompt
 from scoreyard.models.engine import Files, Load, Transient
-from scoreyard.models.pretrained import explain, loading
+from scoreyard.models.pretrained import cpu_cache_bytes, explain, loading
 from scoreyard.models.vllm_log import ErrorLog
 from scoreyard.records import Request, Response
 
@@ -155,7 +154,10 @@ def engine_arguments(
         "generation_config": "vllm",
         "disable_log_stats": True,
     }
-    if 0 < load.gpus < 1:
+    if not load.gpus:
+        # A CPU build would take most of the memory, and compile for minutes.
+        arguments |= {"kv_cache_memory_bytes": cpu_cache_bytes(), "enforce_eager": True}
+    elif load.gpus < 1:
         arguments["gpu_memory_utilization"] = _USABLE_SHARE * load.gpus
     elif load.gpus > 1:
         if load.gpus != int(load.gpus):
@@ -180,14 +182,27 @@ def _rank(adapter: Path) -> int:
 
 
 def load(folder: Path, load: Load, adapter: Path | None = None) -> VllmEngine:
-    if not find_spec("vllm"):
-        raise InputError(
-            "vLLM is not installed. Install `scoreyard[vllm]`, or set `engine: transformers`."
-        )
+    _require_device(load)
     os.environ["VLLM_NO_USAGE_STATS"] = "1"
     os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")  # This process has threads.
     with loading(folder):
         return VllmEngine(Files(folder, adapter), load)
+
+
+def _require_device(load: Load) -> None:
+    """Each build of vLLM runs on one kind of device, whichever the model was given."""
+    from vllm.platforms import current_platform
+
+    if load.gpus and current_platform.is_cpu():
+        raise InputError(
+            "it was given a GPU, but this build of vLLM runs only on the CPU. Install "
+            "`scoreyard[vllm]`, or set `gpus: 0`."
+        )
+    if not load.gpus and not current_platform.is_cpu():
+        raise InputError(
+            "this build of vLLM needs a GPU, and the model was given none. To use the CPU, set "
+            "`engine: transformers`."
+        )
 
 
 def _start(arguments: Any, *, last_try: bool = False) -> tuple[Any, ErrorLog]:
