@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from shutil import rmtree
 from urllib.request import Request, urlopen
@@ -38,11 +38,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def wait_until(condition, what, seconds=90):
+def wait_until(condition, what, seconds=90, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
     return found
 
 
@@ -77,7 +77,7 @@ class Cluster:
         }
         self.nodes, self._metrics_ports = [], [free_port()]
         self.head = self._start(
-            *(RAY, "start", "--block", "--object-store-memory=200000000"),
+            *(RAY, "start", "--block", "--object-store-memory=200000000", "--num-gpus=0"),
             *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
             *("--head", f"--port={port}", f"--temp-dir={self.folder}"),
             f"--dashboard-port={dashboard_port}",
@@ -86,12 +86,25 @@ class Cluster:
             *head_options,
         )
 
-    def add_node(self, **options):
+    def add_node(self, environment=None, **options):
         """Takes Ray's own names: num_cpus, num_gpus, resources, labels."""
         self._metrics_ports.append(port := free_port())
-        options["metrics_export_port"] = port
+        options = {"num_gpus": 0, "metrics_export_port": port, **options}
         where = {"gcs_address": self.environment["RAY_ADDRESS"], "temp_dir": str(self.folder)}
-        return self._start(sys.executable, "-c", _NODE, json.dumps({**where, **options}))
+        return self._start(
+            sys.executable, "-c", _NODE, json.dumps(where | options), more=environment
+        )
+
+    @contextmanager
+    def added_node(self, **options):
+        node = self.add_node(**options)
+        try:
+            yield node
+        finally:
+            self.remove_node(node)
+            # Until Ray sees that a node is dead, the next test's run would count on it.
+            living = 'sum(node["Alive"] for node in ray.nodes())'
+            self.python(f"import time\nwhile {living} > {len(self.nodes)}: time.sleep(0.1)")
 
     def replace_second_node(self):
         for node in self.nodes[1:]:
@@ -137,7 +150,7 @@ class Cluster:
             self.remove_node(node)
         rmtree(self.folder, ignore_errors=True)
 
-    def _start(self, *command):
+    def _start(self, *command, more=None):
         log = self.folder / f"node-{secrets.token_hex(4)}.log"
         environment = {
             **os.environ,
@@ -147,6 +160,7 @@ class Cluster:
             # So that a killed node is noticed in seconds.
             "RAY_health_check_period_ms": "1000",
             "RAY_metrics_report_interval_ms": "2000",
+            **(more or {}),
         }
         del environment["RAY_ADDRESS"]
         with log.open("w") as output:

@@ -12,6 +12,8 @@ from scoreyard.records import Item, Response, Score, split_response
 from scoreyard.scoring.metric import Setting
 from scoreyard.scoring.registry import build_metric, dump_metric
 from scoreyard.scoring.services import Services
+from scoreyard.store.database import open_store
+from scoreyard.store.runs import list_runs
 
 ROOT = Path(__file__).resolve().parent.parent
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -33,6 +35,12 @@ def read_jsonl(path):
 def write_jsonl(path, rows):
     path.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), "utf-8")
     return path
+
+
+def progress():
+    """Return how many items the latest run has done."""
+    runs = list_runs(open_store(), limit=1)
+    return runs[0].done if runs else 0
 
 
 def cases(kind):

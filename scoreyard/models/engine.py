@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import msgspec
 
-from scoreyard.errors import ItemError
+from scoreyard.errors import Halt, ItemError
 from scoreyard.records import Request, Response
 
 
@@ -34,6 +34,10 @@ class Spent(Limited):
 
 class Refused(ItemError):
     """May be the fault of one item, or of the key, the account or the model's name."""
+
+
+class Died(Halt):
+    """The engine's own process has ended, and only a new engine can go on."""
 
 
 class Engine(Protocol):

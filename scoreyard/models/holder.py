@@ -1,4 +1,4 @@
-"""Holds one engine, and changes its weights for those that the next caller wants."""
+"""Holds one engine. It gets the weights that the next caller wants, and is replaced if it dies."""
 
 import asyncio
 import gc
@@ -6,8 +6,8 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 
-from scoreyard.errors import InputError
-from scoreyard.models.engine import Engine, Swapping
+from scoreyard.errors import InputError, ScoreyardError
+from scoreyard.models.engine import Died, Engine, Swapping
 from scoreyard.models.layout import architecture
 from scoreyard.models.loading import Recipe
 from scoreyard.models.neighbours import card_turn
@@ -35,7 +35,7 @@ class Holder:
             # Shielded, because a change that stopped halfway would leave mixed weights.
             if self._changing:
                 await asyncio.shield(self._changing)
-            if recipe != self._recipe:
+            if recipe != self._recipe or self._died():
                 await self._idle.wait()
                 self._changing = asyncio.create_task(self._change(recipe))
                 await asyncio.shield(self._changing)
@@ -56,12 +56,19 @@ class Holder:
         if self._engine:
             await self._engine.close()
 
+    def _died(self) -> bool:
+        try:
+            self.check_health()
+        except ScoreyardError as error:
+            return isinstance(error, Died)
+        return False
+
     async def _change(self, recipe: Recipe) -> None:
-        old, engine = self._recipe, self._engine
+        old, engine, died = self._recipe, self._engine, self._died()
         self._recipe, self._engine, self.fault = recipe, None, None
         if old and engine:
             try:
-                if await self._swap(engine, old, recipe):
+                if not died and await self._swap(engine, old, recipe):
                     self._engine = engine
                     return
             except Exception as error:

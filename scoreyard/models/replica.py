@@ -14,7 +14,7 @@ from ray.serve.exceptions import RayServeException
 
 from scoreyard.errors import Halt, InputError, ItemError, ScoreyardError
 from scoreyard.home import restore_user_home
-from scoreyard.models.engine import Engine
+from scoreyard.models.engine import Died, Engine
 from scoreyard.models.holder import Holder
 from scoreyard.models.loading import Recipe
 from scoreyard.models.quarantine import ALONE, FEW, FREE, Quarantine
@@ -91,12 +91,8 @@ class Replica:
             return place, ItemError(f"{type(error).__name__}: {error}")
 
 
-class _Crashed(Exception):
-    pass
-
-
 class HostedEngine:
-    """A replica's death is no fault of the calls in it, so they are sent again as no retry."""
+    """The death of a replica or its engine is no fault of the calls in it, so it costs no retry."""
 
     def __init__(self, handle: Any) -> None:
         target = handle if isinstance(handle, Target) else Target(handle, None)
@@ -126,11 +122,11 @@ class HostedEngine:
                     loop.call_later(_GATHER_SECONDS, self._dispatch)
                 self._queue.append((call, reply := loop.create_future()))
                 result = await reply
-            if isinstance(result, ScoreyardError):
-                raise result
-            if not isinstance(result, _Crashed):
+            if not isinstance(result, ScoreyardError):
                 return result
-        raise ItemError("the model's replica died each time it was given this request")
+            if not isinstance(result, Died):
+                raise result
+        raise ItemError(f"the model died each time it was given this request. {result}")
 
     def _dispatch(self) -> None:
         queue, self._queue = self._queue, []
@@ -160,4 +156,4 @@ class HostedEngine:
             pass
         finally:
             for place in list(chunk):
-                resolve(place, _Crashed())
+                resolve(place, Died("Its replica ended."))

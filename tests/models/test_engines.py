@@ -16,9 +16,11 @@ from tests.models.engine_support import ask, linked_copy, model_folder, together
 from tests.support import SMALL_MODEL
 from tests.vllm.support import ENGINE_ARGS, GPUS
 
+pytestmark = pytest.mark.xdist_group("engines")
+
 FRANCE = "What is the capital of France?"
 LOADS = {
-    "transformers": Load(max_model_len=256, dtype="float32", threads=1),
+    "transformers": Load(max_model_len=256, dtype="float32", gpus=GPUS, threads=1),
     "vllm": Load(max_model_len=256, dtype="float32", gpus=GPUS, engine_args=ENGINE_ARGS),
 }
 
@@ -29,7 +31,9 @@ def run():
         yield runner.run
 
 
-@pytest.fixture(scope="module", params=["transformers", pytest.param("vllm", marks=pytest.mark.vllm)])
+@pytest.fixture(
+    scope="module", params=["transformers", pytest.param("vllm", marks=pytest.mark.vllm)]
+)
 def engine(request, run, tmp_path_factory):
     # The model comes with wild sampling defaults, which no test may notice.
     folder = tmp_path_factory.mktemp("model")

@@ -18,6 +18,7 @@ from scoreyard.store.database import open_store
 from scoreyard.store.runs import list_runs
 from tests.cluster import wait_until
 from tests.endpoint import failure, number_of
+from tests.support import progress
 
 KILLS = int(os.environ.get("KILLS", "1"))
 SEED = int(os.environ.get("FAULT_SEED", "0"))
@@ -26,11 +27,6 @@ METRICS = {"right": {"type": "number"}, "quality": {"type": "judge_score"}}
 WORKER = "ray::MapWorker"
 
 pytestmark = pytest.mark.timeout(240 * KILLS)
-
-
-def progress():
-    runs = list_runs(open_store(), limit=1)
-    return runs[0].done if runs else 0
 
 
 class Trial:

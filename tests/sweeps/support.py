@@ -5,7 +5,14 @@ from functools import cache
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from scoreyard.runs.lineup import Lineup
+from scoreyard.spec.run import load_spec
+
 TOKENS = 6
+
+
+def planned(**models):
+    return Lineup(load_spec({"models": models, "datasets": {"none": {}}})).plan_candidates()
 
 
 def hosted(folder, **options):

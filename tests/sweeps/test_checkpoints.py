@@ -6,7 +6,6 @@ import os
 import shutil
 import threading
 import time
-from importlib.util import find_spec
 
 import pytest
 
@@ -18,19 +17,13 @@ from scoreyard.models.holder import Holder
 from scoreyard.models.layout import architecture, require_complete
 from scoreyard.models.loading import Recipe
 from scoreyard.runs.control import Observer
-from scoreyard.runs.lineup import Lineup
 from scoreyard.runs.watch import Watcher
 from scoreyard.spec.run import load_spec
-from tests.models.engine_support import ask, model_folder
-from tests.support import SMALL_MODEL
-from tests.sweeps.support import TOKENS, expected, hosted
+from tests.models.engine_support import ask
+from tests.sweeps.support import TOKENS, expected, hosted, planned
 
 # Long enough for the prefix cache to keep.
 PROMPT = "Count from one to twenty, slowly and with care, and then say what the sum of them all is."
-
-
-def planned(**models):
-    return Lineup(load_spec({"models": models, "datasets": {"none": {}}})).plan_candidates()
 
 
 def recipe(folder, **options):
@@ -114,18 +107,6 @@ def test_a_swap_keeps_the_engine_and_leaves_nothing_of_the_old_weights(tmp_path,
     for folder, output in zip(folders, outputs, strict=True):
         assert folder == gone or output == expected(folder, PROMPT)
     assert engines[0] is engines[1] is engines[2] is not engines[3]
-
-
-@pytest.mark.skipif(not (find_spec("vllm") and shutil.which("nvidia-smi")), reason="needs a GPU")
-@pytest.mark.timeout(900)
-def test_vllm_answers_after_a_swap_as_a_fresh_engine_does(tmp_path, save_checkpoint):
-    small = model_folder(SMALL_MODEL)
-    folders = [save_checkpoint(tmp_path / str(n), n, small) for n in range(2)]
-    models = [planned(model={"hosted": str(folder), "engine": "vllm"})[0] for folder in folders]
-    first, second = (Recipe.of(model, gpus=0.5) for model in models)
-    outputs, engines, _ = answer_in_turn([first, second, first])
-    [fresh], _, _ = answer_in_turn([second])
-    assert outputs[0] == outputs[2] != outputs[1] == fresh and len(set(engines)) == 1
 
 
 def test_callers_who_want_different_weights_at_once_each_get_their_own(tmp_path, save_checkpoint):

@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.sweeps.support import TOKENS, expected, hosted
 
 SHORT = {"max_tokens": TOKENS}
 JUDGED = {"right": {"type": "number"}, "verdict": {"type": "judge_label", "judge": "judge"}}
+ON_THE_CPU = {"PYTHONPATH": str(Path(__file__).with_name("declared_gpus"))}
 HOLD = """
 holder = ray.remote(type("Holder", (), {}))
 holder = holder.options(num_gpus=1, name="holder", namespace="others", lifetime="detached")
@@ -19,19 +21,12 @@ ray.get(holder.remote().__ray_ready__.remote())
 """
 
 
-def forget_removed_nodes(cluster):
-    """Until Ray sees that a node is dead, the next test's run would count on it."""
-    alive = 'sum(node["Alive"] for node in ray.nodes())'
-    cluster.python(f"import time\nwhile {alive} > {len(cluster.nodes)}: time.sleep(0.1)")
-
-
 @pytest.fixture(scope="module")
 def card(cluster):
     """A node with one card of 16 GiB, which two tiny models can share."""
-    node = cluster.add_node(num_cpus=2, num_gpus=1, labels={"scoreyard/gpu-memory": "16"})
-    yield node
-    cluster.remove_node(node)
-    forget_removed_nodes(cluster)
+    labels = {"scoreyard/gpu-memory": "16"}
+    with cluster.added_node(num_cpus=2, num_gpus=1, labels=labels, environment=ON_THE_CPU) as node:
+        yield node
 
 
 @pytest.fixture
@@ -134,13 +129,10 @@ def test_an_explicit_gpus_waits_for_a_node_to_come_up_and_a_stop_frees_it(
         wait_until(lambda: "Loading tiny on 2 GPUs" in command.err, "the request for a node")
     finally:
         cluster.remove_node(managed)
-    grown = cluster.add_node(num_cpus=2, num_gpus=2, labels={"pool": "new"})
-    try:
+    pool = {"pool": "new"}
+    with cluster.added_node(num_cpus=2, num_gpus=2, labels=pool, environment=ON_THE_CPU) as grown:
         wait_until(lambda: cluster.processes("InferAndScore"), "the stream", 150)
         assert replicas(cluster, grown)
         command.process.send_signal(signal.SIGINT)
         assert command.wait().json["status"] == "stopped"
         wait_until(lambda: not replicas(cluster, grown), "the GPUs to be freed", 15)
-    finally:
-        cluster.remove_node(grown)
-        forget_removed_nodes(cluster)

@@ -11,7 +11,7 @@ from typing import Any
 from scoreyard.errors import InputError, ItemError
 from scoreyard.models.adapters import adapter_settings, changes_base
 from scoreyard.models.chat import CANNOT_EMBED, Chat, Prompt
-from scoreyard.models.engine import Files, Load, Transient
+from scoreyard.models.engine import Died, Files, Load, Transient
 from scoreyard.models.pretrained import cpu_cache_bytes, explain, loading
 from scoreyard.models.vllm_log import ErrorLog
 from scoreyard.records import Request, Response
@@ -61,6 +61,8 @@ class VllmEngine:
         if not same_base:
             path = {"weights_path": str(files.folder)}
             await self._llm.collective_rpc("reload_weights", kwargs=path)
+            if not self._load.gpus:
+                await self._llm.collective_rpc("repack_head")
         await self._llm.resume_generation()
         self._swaps, self._salt = self._swaps + 1, uuid.uuid4().hex
         self._lora = self._lora_request(files.adapter)
@@ -75,7 +77,7 @@ class VllmEngine:
         if self._closed:
             raise Transient("The engine is closed.")
         if self._llm.errored:
-            raise Transient(f"vLLM has died. {explain(self._log.cause(self._llm.dead_error))}")
+            raise Died(f"vLLM has died. {explain(self._log.cause(self._llm.dead_error))}")
 
     async def close(self) -> None:
         if not self._closed:
@@ -157,6 +159,7 @@ def engine_arguments(
     if not load.gpus:
         # A CPU build would take most of the memory, and compile for minutes.
         arguments |= {"kv_cache_memory_bytes": cpu_cache_bytes(), "enforce_eager": True}
+        arguments["worker_extension_cls"] = "scoreyard.models.vllm_worker.Extension"
     elif load.gpus < 1:
         arguments["gpu_memory_utilization"] = _USABLE_SHARE * load.gpus
     elif load.gpus > 1:
@@ -185,6 +188,8 @@ def load(folder: Path, load: Load, adapter: Path | None = None) -> VllmEngine:
     _require_device(load)
     os.environ["VLLM_NO_USAGE_STATS"] = "1"
     os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")  # This process has threads.
+    # That sampler is compiled at the first start, and never used for requests that have a seed.
+    os.environ.setdefault("VLLM_USE_FLASHINFER_SAMPLER", "0")
     with loading(folder):
         return VllmEngine(Files(folder, adapter), load)
 
