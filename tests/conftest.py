@@ -12,6 +12,7 @@ from scoreyard.store.database import open_store
 from tests.cluster import Cluster
 from tests.endpoint import Endpoint, sums
 from tests.postgres import Postgres
+from tests.publisher import publisher  # noqa: F401
 from tests.support import SMALL_MODEL, write_jsonl
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from scoreyard.errors import InputError, ItemError
 from scoreyard.models.engine import Load, Transient
 from scoreyard.models.engines import transformers, vllm
+from scoreyard.models.loading import Recipe
 from scoreyard.models.pretrained import explain
 from tests.models.engine_support import ask, linked_copy, model_folder, together
 from tests.support import SMALL_MODEL
@@ -159,6 +160,14 @@ def test_cancelling_one_call_spares_the_others(engine, run):
 def test_a_bad_setting_is_named(load, message):
     with pytest.raises(InputError, match=message):
         transformers.load(model_folder(SMALL_MODEL), load)
+
+
+@pytest.mark.parametrize("name", ["transformers", "embedding", "vllm"])
+def test_a_model_that_was_given_a_gpu_never_runs_on_the_cpu(name, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("scoreyard.models.loading.find_spec", lambda package: True)
+    with pytest.raises(InputError, match=r"given 0\.5 GPU, but torch finds none"):
+        Recipe(SMALL_MODEL, "main", name, Load(gpus=0.5)).start()
 
 
 def test_a_broken_folder_is_named(tmp_path):

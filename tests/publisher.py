@@ -1,3 +1,5 @@
+"""A stand-in for the model hub and for other sites that publish files."""
+
 import hashlib
 import json
 import threading
@@ -11,7 +13,7 @@ COMMIT = "c0ffee" + "0" * 34
 
 
 class Publisher(BaseHTTPRequestHandler):
-    """Serves a folder as plain files, and its OWNER/NAME folders as hub datasets."""
+    """Serves a folder as plain files, and its OWNER/NAME folders as hub datasets and models."""
 
     def do_GET(self):
         self.server.asked.append(self.path)
@@ -21,9 +23,10 @@ class Publisher(BaseHTTPRequestHandler):
             commit = parts[5] if len(parts) > 5 and len(parts[5]) == 40 else commit
             body = self.describe(parts[2:4], "tree" in parts[4:5], commit)
         else:
-            if parts[0] == "datasets":
-                commit = parts[4] if len(parts[4]) == 40 else commit
-                parts = parts[1:3] + parts[5:]
+            parts = parts[1:] if parts[0] == "datasets" else parts
+            if parts[2:3] == ["resolve"]:
+                commit = parts[3] if len(parts[3]) == 40 else commit
+                parts = parts[:2] + parts[4:]
             path = self.server.root.joinpath(*parts)
             body = path.read_bytes() if path.is_file() else None
         if body is None:
