@@ -80,7 +80,7 @@ class Trial:
     [
         ("local", signal.SIGKILL),
         ("local", signal.SIGINT),
-        pytest.param("ray", signal.SIGKILL, marks=pytest.mark.ray),
+        pytest.param("ray", signal.SIGKILL, marks=[pytest.mark.ray, pytest.mark.long]),
     ],
 )
 def test_the_same_command_continues_after_the_driver_ends(
@@ -108,6 +108,7 @@ def test_a_killed_worker_costs_only_its_items_in_flight(make_spec, endpoint, lau
     trial.check(driver.wait())
 
 
+@pytest.mark.long
 def test_a_killed_node_costs_only_its_items_in_flight(make_spec, endpoint, launch, cluster):
     trial = Trial(make_spec, endpoint, workers=3)
     driver = launch("run", trial.spec, "--json", environment=cluster.environment)
@@ -118,6 +119,7 @@ def test_a_killed_node_costs_only_its_items_in_flight(make_spec, endpoint, launc
     trial.check(driver.wait())
 
 
+@pytest.mark.long
 def test_a_killed_replica_is_replaced(make_spec, launch, cluster, tiny_model):
     model = {"hosted": str(tiny_model), "dtype": "float32", "max_concurrency": 2, "max_retries": 0}
     spec = make_spec(20 * KILLS + 100, models={"tiny": model}, generation={"max_tokens": 12})

@@ -77,6 +77,7 @@ def test_checkpoints_share_an_engine_beside_the_judge_and_survive_its_death(
     assert [point["step"] for point in line["points"]] == [5, 20, 100]
 
 
+@pytest.mark.long
 def test_waves_go_on_without_a_model_that_fails_and_a_judge_comes_last(
     make_spec, start, card, endpoint, save_checkpoint, tmp_path
 ):
