@@ -124,7 +124,8 @@ class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.folder, rng = options, folder, random.Random(0)
         self.prompts = [words(rng.randint(50, 250), rng) for _ in range(options.items)]
-        self.lengths = [LENGTHS[n % len(LENGTHS)] for n in range(options.items)]
+        # Sorted as Scoreyard's datasets are, since the order decides how full the batches stay.
+        self.lengths = sorted(LENGTHS[n % len(LENGTHS)] for n in range(options.items))
         self.rubric = words(RUBRIC_WORDS, rng)
         self.engine_args: Job = dict(ON_CPU) if options.shape == "tiny" else {}
 
@@ -161,8 +162,9 @@ class Bench:
 
     def run(self, models: str, metric: Job, **more: Any) -> Job:
         datasets = {}
-        for place, length in enumerate(LENGTHS):
-            prompts, path = self.prompts[place :: len(LENGTHS)], self.folder / f"{length}.jsonl"
+        for length in LENGTHS:
+            prompts = [p for p, n in zip(self.prompts, self.lengths, strict=True) if n == length]
+            path = self.folder / f"{length}.jsonl"
             path.write_text(
                 "".join(json.dumps({"prompt": p, "completion": "x"}) + "\n" for p in prompts)
             )
