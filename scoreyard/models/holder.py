@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 
@@ -13,6 +14,8 @@ from scoreyard.models.loading import Recipe
 from scoreyard.models.neighbours import card_turn
 
 _log = logging.getLogger(__name__)
+# A failed load is not tried again sooner, or every waiting caller would repeat it.
+_RETRY_SECONDS = 15
 
 
 class Holder:
@@ -24,7 +27,7 @@ class Holder:
         self._architecture: str | None = None
         self._changing: asyncio.Task[None] | None = None
         self._turn, self._idle = asyncio.Lock(), asyncio.Event()
-        self._users = 0
+        self._users, self._retry_at = 0, 0.0
         self._idle.set()
 
     @asynccontextmanager
@@ -35,7 +38,8 @@ class Holder:
             # Shielded, because a change that stopped halfway would leave mixed weights.
             if self._changing:
                 await asyncio.shield(self._changing)
-            if recipe != self._recipe or self._died():
+            retry = self.fault is not None and time.monotonic() >= self._retry_at
+            if recipe != self._recipe or self._died() or retry:
                 await self._idle.wait()
                 self._changing = asyncio.create_task(self._change(recipe))
                 await asyncio.shield(self._changing)
@@ -89,6 +93,7 @@ class Holder:
             self._engine = None
             known = isinstance(error, InputError)
             self.fault = str(error) if known else f"{type(error).__name__}: {error}"
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
 
     async def _swap(self, engine: Engine, old: Recipe, new: Recipe) -> bool:
         if not isinstance(engine, Swapping) or (old.engine, old.load) != (new.engine, new.load):

@@ -9,11 +9,13 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
 from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 
 from scoreyard.errors import Halt, InputError, ItemError, ScoreyardError
 from scoreyard.home import restore_user_home
+from scoreyard.models.client import TRIVIAL_PROMPT
 from scoreyard.models.engine import Died, Engine
 from scoreyard.models.holder import Holder
 from scoreyard.models.loading import Recipe
@@ -24,6 +26,8 @@ from scoreyard.tuning import tune_process
 _CHUNK = 64
 _GATHER_SECONDS = 0.005
 _COMPANY_BY_CRASHES = (FREE, FREE, FEW, ALONE, ALONE)
+# More than one, since another worker's request may be what kills the engine under a probe.
+_PROBES = 3
 
 Call = Request | list[str]
 """A request to answer, or texts to embed."""
@@ -115,18 +119,32 @@ class HostedEngine:
             task.cancel()
 
     async def _call(self, call: Call) -> Any:
-        loop = asyncio.get_running_loop()
         for company in _COMPANY_BY_CRASHES:
             async with self._quarantine.enter(company):
-                if not self._queue:
-                    loop.call_later(_GATHER_SECONDS, self._dispatch)
-                self._queue.append((call, reply := loop.create_future()))
-                result = await reply
+                result = await self._submit(call)
+                if isinstance(result, Died) and company != FREE:
+                    await self._check_still_working(call)
             if not isinstance(result, ScoreyardError):
                 return result
             if not isinstance(result, Died):
                 raise result
         raise ItemError(f"the model died each time it was given this request. {result}")
+
+    async def _check_still_working(self, call: Call) -> None:
+        """Tell a fatal prompt from a model that dies of any, and halt for the latter."""
+        messages = [{"role": "user", "content": TRIVIAL_PROMPT}]
+        probe = replace(call, messages=messages) if isinstance(call, Request) else [TRIVIAL_PROMPT]
+        for _ in range(_PROBES):
+            if not isinstance(result := await self._submit(probe), Died):
+                return
+        raise Halt(f"the model dies whatever it is asked. {result}")
+
+    def _submit(self, call: Call) -> asyncio.Future[Any]:
+        loop = asyncio.get_running_loop()
+        if not self._queue:
+            loop.call_later(_GATHER_SECONDS, self._dispatch)
+        self._queue.append((call, reply := loop.create_future()))
+        return reply
 
     def _dispatch(self) -> None:
         queue, self._queue = self._queue, []

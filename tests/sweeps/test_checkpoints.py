@@ -128,6 +128,22 @@ def test_callers_who_want_different_weights_at_once_each_get_their_own(tmp_path,
     assert asyncio.run(main()) == [expected(folder, PROMPT) for folder in folders]
 
 
+def test_a_failed_load_is_tried_again_after_a_pause(tmp_path, save_checkpoint, monkeypatch):
+    wanted, start, failures = recipe(save_checkpoint(tmp_path / "a", 1)), Recipe.start, []
+
+    def start_or_fail(self):
+        if failures:
+            raise MemoryError(failures.pop())
+        return start(self)
+
+    monkeypatch.setattr(Recipe, "start", start_or_fail)
+    for pause, later in [(600, "MemoryError: once"), (0, expected(tmp_path / "a", PROMPT))]:
+        monkeypatch.setattr("scoreyard.models.holder._RETRY_SECONDS", pause)
+        failures.append("once")
+        outputs, _, _ = answer_in_turn([wanted, wanted])
+        assert outputs == ("MemoryError: once", later)
+
+
 def test_adapters_of_one_base_share_its_weights(tmp_path, tiny_model, save_adapter):
     first, second = save_adapter(tmp_path / "a", 1), save_adapter(tmp_path / "b", 2)
     with_head = save_adapter(tmp_path / "c", 3, modules_to_save=["lm_head"])
