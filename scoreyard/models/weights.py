@@ -34,7 +34,7 @@ def locate(hosted: str, folder: Path) -> str:
 
 def trusts_code(engine_args: Mapping[str, Any]) -> bool:
     """Whether the user lets the model's own Python files run, which makes them a part of it."""
-    return bool(engine_args.get("trust_remote_code"))
+    return engine_args.get("trust_remote_code") is True
 
 
 def code_files(folder: Path) -> list[Path]:

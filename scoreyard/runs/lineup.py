@@ -15,6 +15,7 @@ from scoreyard.spec.run import Source
 OWN_OUTPUTS = "output"
 
 _READERS = 8
+_SWITCHES = "trust_", "enable_", "disable_", "enforce_", "use_"
 _LOADING = {"engine", "dtype", "quantization", "engine_args", "chat_template_args", "max_model_len"}
 # Some services choose the model by the key.
 _ANSWERING = {
@@ -69,6 +70,7 @@ class Lineup:
         found, base = "", ""
         if spec.hosted:
             with at(f"{section}.{name}"):
+                _check_switches(spec.engine_args | spec.chat_template_args)
                 options["hosted"] = weights.locate(spec.hosted, self._source.folder)
                 source, code = options["hosted"], weights.trusts_code(spec.engine_args)
                 found = weights.fingerprint(source, spec.revision, with_code=code)
@@ -83,3 +85,10 @@ class Lineup:
         identity = digest(found + base, embeds, [(key, options[key]) for key in telling]).hex()
         pinned = not spec.base_url or bool(spec.revision)
         return PlannedModel(name, options, identity, pinned, found, embeds, base)
+
+
+def _check_switches(arguments: dict[str, Any]) -> None:
+    """YAML reads `no` and `off` as text, which an engine or a template would take for true."""
+    for key, value in arguments.items():
+        if key.startswith(_SWITCHES) and not isinstance(value, bool | None):
+            raise InputError(f"`{key}` must be true or false, without quotes, not {value!r}.")

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import scoreyard
+from scoreyard.errors import InputError
 from scoreyard.models.layout import architecture
 from tests.sweeps.support import hosted, planned
 
@@ -66,3 +67,13 @@ def test_other_code_makes_it_another_model(folder):
     before = seen()
     (folder / "own.py").write_text(CODE.replace("39", "40"))
     assert not set(before) & set(seen())
+
+
+@pytest.mark.parametrize("word", ["no", "off", "false", "yes"])
+@pytest.mark.parametrize(
+    ("section", "key"),
+    [("engine_args", "trust_remote_code"), ("chat_template_args", "enable_thinking")],
+)
+def test_text_is_never_taken_for_true(folder, section, key, word):
+    with pytest.raises(InputError, match=f"`{key}` must be true or false"):
+        planned(own=hosted(folder, **{section: {key: word}}))
