@@ -118,6 +118,15 @@ print(zoneinfo.ZoneInfo("Asia/Shanghai").utcoffset(datetime.datetime(2020, 1, 1)
     assert (outcome.failure, outcome.printed) == ("", "8:00:00\n")
 
 
+def test_the_c_librarys_time_zones_can_be_read():
+    program = (
+        "import os, time; os.environ['TZ'] = 'Asia/Shanghai'; time.tzset(); print(time.tzname)"
+    )
+    assert run(program).printed == subprocess.check_output(
+        [sys.executable, "-c", program], text=True
+    )
+
+
 def test_a_build_of_python_without_the_newer_system_calls_confines_too(monkeypatch, tmp_path):
     lacking = "import os\nfor name in 'memfd_create', 'pidfd_open': vars(os).pop(name, None)\n"
     monkeypatch.setattr(client, "_BOOTSTRAP", lacking + client._BOOTSTRAP)

@@ -25,7 +25,9 @@ _EDIT = AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE
 _MAKE = AccessFS.MAKE_REG | AccessFS.MAKE_DIR | AccessFS.REFER
 _OWN = _READ | _EDIT | _MAKE | AccessFS.REMOVE_FILE | AccessFS.REMOVE_DIR
 _SYSTEM_PATHS = {
-    **dict.fromkeys(("/lib", "/lib64", "/usr/lib", "/usr/lib64", *zoneinfo.TZPATH), _READ),
+    **dict.fromkeys(("/lib", "/lib64", "/usr/lib", "/usr/lib64"), _READ),
+    # The C library's time zones, and Python's.
+    **dict.fromkeys(("/usr/share/zoneinfo", *zoneinfo.TZPATH), _READ),
     **dict.fromkeys(("/etc/ld.so.cache", "/dev/urandom"), AccessFS.READ_FILE),
     os.devnull: _EDIT,
 }
