@@ -43,7 +43,7 @@ def require_gpu(load: Load) -> None:
         raise InputError(
             f"it was given {load.gpus:g} GPU, but torch finds none on {socket.gethostname()}. "
             "Check the driver, that torch is a CUDA build and that the container is given the "
-            "cards. To use the CPU, set `gpus: 0`."
+            "cards. To use the CPU, set `gpus: 0` and `engine: transformers`."
         )
 
 

@@ -22,6 +22,7 @@ _USABLE_SHARE = 0.9
 _LORA_RANKS = 64, 128, 256, 320, 512
 _NEIGHBOUR_IN_THE_WAY = re.compile("Error in memory profiling|Free memory on device")
 _NEIGHBOUR_SECONDS = 10
+_KILLED = "It logged no cause, as when the system kills a process for lack of memory."
 
 
 class VllmEngine:
@@ -77,7 +78,8 @@ class VllmEngine:
         if self._closed:
             raise Transient("The engine is closed.")
         if self._llm.errored:
-            raise Died(f"vLLM has died. {explain(self._log.cause(self._llm.dead_error))}")
+            cause = explain(self._log.cause(self._llm.dead_error))
+            raise Died(f"vLLM has died. {_KILLED if 'EngineDeadError' in cause else cause}")
 
     async def close(self) -> None:
         if not self._closed:
@@ -187,6 +189,8 @@ def _rank(adapter: Path) -> int:
 def load(folder: Path, load: Load, adapter: Path | None = None) -> VllmEngine:
     _require_device(load)
     os.environ["VLLM_NO_USAGE_STATS"] = "1"
+    # An engine stays on one node. Unless told, vLLM finds and uses the machine's outward address.
+    os.environ.setdefault("VLLM_HOST_IP", "127.0.0.1")
     os.environ.setdefault("VLLM_WORKER_MULTIPROC_METHOD", "spawn")  # This process has threads.
     # That sampler is compiled at the first start, and never used for requests that have a seed.
     os.environ.setdefault("VLLM_USE_FLASHINFER_SAMPLER", "0")
@@ -205,8 +209,8 @@ def _require_device(load: Load) -> None:
         )
     if not load.gpus and not current_platform.is_cpu():
         raise InputError(
-            "this build of vLLM needs a GPU, and the model was given none. To use the CPU, set "
-            "`engine: transformers`."
+            "this build of vLLM needs a GPU, but none was found or `gpus` is 0. Check that "
+            "`nvidia-smi` lists the cards. To use the CPU, set `engine: transformers`."
         )
 
 

@@ -160,6 +160,11 @@ def _shortage(wish: Wish, seat: Seat, nodes: Sequence[Node]) -> str:
     if seat.nodes:
         return f"the cluster has no room for {seat.replicas} replicas of it. Lower `replicas`."
     most = max(node.cards for node in allowed)
+    if wish.gpus and not most:
+        return (
+            f"it asks for {wish.gpus:g} GPUs, and Ray finds none. Check that `nvidia-smi` lists "
+            "the cards. To use the CPU, set `gpus: 0` and `engine: transformers`."
+        )
     if wish.gpus:
         return f"it asks for {wish.gpus:g} GPUs, and no node has more than {most}."
     if seat.gpus:
