@@ -1,5 +1,8 @@
 """Whole runs on vLLM, through Ray Data and Serve."""
 
+from contextlib import suppress
+
+import psutil
 import pytest
 
 import scoreyard
@@ -9,7 +12,7 @@ from tests.vllm.support import GPUS, on_vllm
 
 pytestmark = [pytest.mark.vllm, pytest.mark.timeout(900)]
 
-CORE = "VLLM::EngineCore"
+REPLICA = "ray::ServeReplica"
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +20,19 @@ def node(cluster):
     """Its one `seat` makes the models that ask for it take turns in one replica."""
     with cluster.added_node(num_cpus=4, num_gpus=int(GPUS > 0), resources={"seat": 1}) as added:
         yield added
+
+
+def engine_cores(cluster):
+    """Found by their parents, since vLLM's own process titles don't always take."""
+    found = []
+    for replica in cluster.processes(REPLICA):
+        with suppress(psutil.Error):
+            found += [
+                child
+                for child in replica.children()
+                if any(sign in " ".join(child.cmdline()) for sign in ("EngineCore", "spawn_main"))
+            ]
+    return found
 
 
 def questions(count):
@@ -44,7 +60,7 @@ def test_checkpoints_take_turns_in_a_replica_and_a_judge_gives_verdicts(
     command, cores = launch("run", spec, "--json", environment=cluster.environment), set()
 
     def ended():
-        cores.update(cluster.processes(CORE))
+        cores.update(engine_cores(cluster))
         return command.process.poll() is not None
 
     wait_until(ended, "the run", 800, pause=1)
@@ -74,9 +90,9 @@ def test_an_engine_or_a_replica_that_dies_costs_no_item(make_spec, launch, clust
         wait_until(lambda: progress() >= done or command.process.poll() is not None, "items", 300)
         assert command.process.poll() is None, command.err
 
-    for victim in (CORE, "ray::ServeReplica"):
+    for victims in (lambda: engine_cores(cluster), lambda: cluster.processes(REPLICA)):
         wait_for(progress() + 6)
-        [process] = cluster.processes(victim)
+        [process] = victims()
         killed += [process, *process.children(recursive=True)]
         process.kill()
     outcome = command.wait(300)
