@@ -17,8 +17,6 @@ from scoreyard.results import Usage
 from scoreyard.spec.model import ModelSpec
 from scoreyard.spec.plan import PlannedModel
 
-TRIVIAL_PROMPT = "Reply with OK."
-
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
 _FAILURES_BEFORE_SLOWING = 8
 _LOST_CALLS_BEFORE_PROBING = 50
@@ -36,7 +34,7 @@ Send = Callable[[Request], Awaitable[Response]]
 
 def trivial_request(sampling: Sampling) -> Request:
     """Return a request that any working model answers."""
-    return Request([{"role": "user", "content": TRIVIAL_PROMPT}], sampling)
+    return Request([{"role": "user", "content": "Reply with OK."}], sampling)
 
 
 class Client:

@@ -15,12 +15,12 @@ from ray.serve.exceptions import RayServeException
 
 from scoreyard.errors import Halt, InputError, ItemError, ScoreyardError
 from scoreyard.home import restore_user_home
-from scoreyard.models.client import TRIVIAL_PROMPT
+from scoreyard.models.client import trivial_request
 from scoreyard.models.engine import Died, Engine
 from scoreyard.models.holder import Holder
 from scoreyard.models.loading import Recipe
 from scoreyard.models.quarantine import ALONE, FEW, FREE, Quarantine
-from scoreyard.records import Request, Response
+from scoreyard.records import Request, Response, Sampling
 from scoreyard.tuning import tune_process
 
 _CHUNK = 64
@@ -132,8 +132,8 @@ class HostedEngine:
 
     async def _check_still_working(self, call: Call) -> None:
         """Tell a fatal prompt from a model that dies of any, and halt for the latter."""
-        messages = [{"role": "user", "content": TRIVIAL_PROMPT}]
-        probe = replace(call, messages=messages) if isinstance(call, Request) else [TRIVIAL_PROMPT]
+        [turn] = trivial_request(Sampling()).messages
+        probe = replace(call, messages=[turn]) if isinstance(call, Request) else [turn["content"]]
         for _ in range(_PROBES):
             if not isinstance(result := await self._submit(probe), Died):
                 return
