@@ -2,7 +2,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 IN_PARALLEL = -n 2 --dist loadgroup
 PYTEST = $(BIN)/pytest $(IN_PARALLEL)
-VLLM_TESTS = tests/models/test_engines.py tests/vllm
+VLLM_TESTS = tests/models/engines/test_engines.py tests/vllm
 # uv finds the Python that .python-version names, or downloads it.
 UV := $(or $(shell command -v uv),.uv/bin/uv)
 COMPILE = $(UV) pip compile pyproject.toml --quiet --upgrade --no-annotate \

@@ -89,12 +89,12 @@ def offline(job: Job) -> Job:
 
 def scoreyard(job: Job) -> Job:
     """A whole run. Its `seconds` go from the first request to the last stored score."""
-    from scoreyard.reports.report import build_report
+    from scoreyard.reports.run.report import build_report
     from scoreyard.runs import commands
-    from scoreyard.runs.control import Observer
+    from scoreyard.runs.control import RunObserver
     from scoreyard.store.database import open_store
 
-    class Clock(Observer):
+    class Clock(RunObserver):
         reports: list[tuple[float, int]] = []
 
         def note(self, text: str) -> None:

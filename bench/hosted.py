@@ -19,8 +19,8 @@ from pathlib import Path
 from transformers import AutoTokenizer
 
 import scoreyard
-from scoreyard.runs.asking import build_request
-from scoreyard.runs.planning import prepare
+from scoreyard.runs.plan.planner import prepare
+from scoreyard.solvers.requests import build_request
 from scoreyard.spec.run import load_spec
 
 LM_EVAL = """

@@ -19,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from scoreyard.records import Item, Response
+from scoreyard.core.records import Item, Response
 from scoreyard.scoring.metrics.code import Code
 from scoreyard.scoring.services import Services
 

@@ -11,14 +11,14 @@ from functools import partial
 
 import numpy as np
 
-from scoreyard.records import Item, Response, Sampling, Score, encode
-from scoreyard.reports import leaderboards
-from scoreyard.reports.comparison import compare_runs
-from scoreyard.reports.filters import Filter
-from scoreyard.reports.items import page_items
-from scoreyard.reports.report import build_report
-from scoreyard.results import Place, Results
-from scoreyard.spec.plan import Asking, Plan, PlannedDataset, PlannedMetric, PlannedModel
+from scoreyard.core.records import Item, Response, Sampling, Score, encode
+from scoreyard.core.results import ResponseId, ResultRows
+from scoreyard.reports.boards import leaderboards
+from scoreyard.reports.compare.comparison import compare_runs
+from scoreyard.reports.run.filters import Filter
+from scoreyard.reports.run.items import page_items
+from scoreyard.reports.run.report import build_report
+from scoreyard.spec.plan import Plan, PlannedDataset, PlannedGeneration, PlannedMetric, PlannedModel
 from scoreyard.store import runs, snapshots
 from scoreyard.store.database import Store, open_store
 from scoreyard.store.results import record
@@ -32,7 +32,9 @@ def make_run(store: Store, size: int, models: int, metrics: int, seed: int = 0) 
         PlannedMetric(f"metric{n}", {"type": "fuzzy"}, f"metric{n}", True, (0, 1), 1, 0.5)
         for n in range(metrics)
     ]
-    dataset = PlannedDataset("data", f"{size}", size, 1, planned, [Asking([Sampling()])] * models)
+    dataset = PlannedDataset(
+        "data", f"{size}", size, 1, planned, [PlannedGeneration([Sampling()])] * models
+    )
     candidates = [PlannedModel(f"model{n}", {}, f"model{n}", True) for n in range(models)]
     run = runs.create_run(store, Plan("bench", candidates, [], [dataset]))
     batches = [range(size)[start : start + BATCH] for start in range(0, size, BATCH)]
@@ -42,10 +44,10 @@ def make_run(store: Store, size: int, models: int, metrics: int, seed: int = 0) 
         values = random.random((len(batch), models, metrics))
         values[..., ::2] = values[..., ::2] < np.linspace(0.5, 0.7, models)[:, None]
         failed = random.random(values.shape) < 1e-4
-        results = Results()
+        results = ResultRows()
         for position, by_model in zip(batch, np.where(failed, None, values).tolist(), strict=True):
             for model, own in enumerate(by_model):
-                place = Place(0, position, model, 0)
+                place = ResponseId(0, position, model, 0)
                 results.add_response(place, b"key", response, 0.5)
                 for metric, value in enumerate(own):
                     error = "timed out" if value is None else None

@@ -21,7 +21,7 @@ from made_up import TOOL, rows, save
 from service import serving
 
 import scoreyard
-from scoreyard.reports.exports import FORMATS
+from scoreyard.reports.render.exports import FORMATS
 
 TEXTS = {
     "small": {"count": 20},

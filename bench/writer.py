@@ -18,15 +18,15 @@ from pathlib import Path
 import numpy as np
 from made_up import rows, save
 
-from scoreyard.records import Response, Score
-from scoreyard.results import Place, Results, Usage
+from scoreyard.core.records import Response, Score
+from scoreyard.core.results import ResponseId, ResultRows, Usage
+from scoreyard.core.tuning import tune_process
 from scoreyard.runs import commands
-from scoreyard.runs.control import Control, Observer
-from scoreyard.runs.driver import Driver
-from scoreyard.runs.messages import Delivery, Scope
+from scoreyard.runs.control import RunControl, RunObserver
+from scoreyard.runs.driver.driver import Driver
+from scoreyard.runs.protocol import ResultBatch, Scope
 from scoreyard.store import runs
 from scoreyard.store.database import open_store
-from scoreyard.tuning import tune_process
 
 WORKERS = 64
 # Responses, the characters of each, its scores, and the responses in a delivery.
@@ -44,23 +44,23 @@ def plan(folder, count, metrics, base_url="http://127.0.0.1:1/v1"):
 
 
 def delivery(shard, start, size, response, metrics):
-    results = Results()
+    results = ResultRows()
     for work in shard.work[start : start + size]:
-        place = Place(0, work.position, 0, 0)
+        place = ResponseId(0, work.position, 0, 0)
         results.add_response(place, os.urandom(16), response, 1.0)
         for metric in range(metrics):
             results.add_score(place, metric, os.urandom(16), Score(1.0, steps={"answer": "42"}))
         results.inferred += 1
         results.ended["candidate", "done"] += 1
     usages = {("candidate", "candidate"): Usage(results.inferred)}
-    return pickle.dumps(Delivery("worker", {shard.ticket: results}, usages, [], [], None))
+    return pickle.dumps(ResultBatch("worker", {shard.ticket: results}, usages, [], [], None))
 
 
 async def saturate(folder, count, characters, metrics, size):
     store, prepared = open_store(), plan(folder, count, metrics)
     run = commands.enqueue(store, prepared)
     runs.take_over(store, run)
-    driver = Driver(store, run, prepared.plan, Control(), Observer())
+    driver = Driver(store, run, prepared.plan, RunControl(), RunObserver())
     numbers, _ = driver.divide(Scope.whole(prepared.plan), WORKERS)
     # Random, since PostgreSQL would compress a repeated text away.
     response, busy = Response(os.urandom(characters // 2).hex()), 0.0
@@ -82,7 +82,7 @@ async def saturate(folder, count, characters, metrics, size):
     print(f"{shape:<50}{count / busy:8,.0f} responses a second", flush=True)
 
 
-class Meter(Observer):
+class Meter(RunObserver):
     def __init__(self):
         self.readings = []
 

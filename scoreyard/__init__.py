@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from scoreyard.errors import InputError, ScoreyardError
+from scoreyard.core.errors import InputError, ScoreyardError
 
 if TYPE_CHECKING:
-    from scoreyard.api import (
+    from scoreyard.api.functions import (
         compare,
         export,
         gate,
@@ -36,5 +36,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Loaded on first use: the CLI, the workers and the sandbox import this package too.
     if name in __all__:
-        return getattr(import_module("scoreyard.api"), name)
+        return getattr(import_module("scoreyard.api.functions"), name)
     raise AttributeError(f"module 'scoreyard' has no attribute {name!r}")

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 import httpx
 
-from scoreyard.errors import ScoreyardError
-from scoreyard.home import home_path
+from scoreyard.core.errors import ScoreyardError
+from scoreyard.core.home import home_path
 from scoreyard.web.defaults import DEFAULT_PORT, TOKEN_FILE, TOKEN_VARIABLE
 
 Json = dict[str, Any]
@@ -149,7 +149,7 @@ class Client:
 
     def export(self, run: str, path: str | Path, **query: Any) -> None:
         """Write the format that the suffix names."""
-        from scoreyard.reports.exports import whole_file
+        from scoreyard.reports.render.exports import whole_file
 
         query = _given({"format": Path(path).suffix.lower().removeprefix("."), **query})
         with (

@@ -9,10 +9,11 @@ from typer.testing import CliRunner
 
 from scoreyard.cli import main
 from scoreyard.store.database import open_store
-from tests.cluster import Cluster
+from tests.checkpoints import save_adapter, save_checkpoint  # noqa: F401
 from tests.endpoint import Endpoint, sums
 from tests.postgres import Postgres
 from tests.publisher import publisher  # noqa: F401
+from tests.ray_cluster import Cluster
 from tests.support import SMALL_MODEL, write_jsonl
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster import wait_until
+from tests.ray_cluster import wait_until
 
 
 class Postgres:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from scoreyard.errors import ItemError
-from scoreyard.records import Item, Response, Score, split_response
-from scoreyard.scoring.metric import Setting
+from scoreyard.core.errors import ItemError
+from scoreyard.core.records import Item, Response, Score, split_response
+from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.registry import build_metric, dump_metric
 from scoreyard.scoring.services import Services
 from scoreyard.store.database import open_store
@@ -52,7 +52,7 @@ def cases(kind):
 def settled(options, items, setting=None):
     """Take a metric through what a run does before its first call."""
     metric = build_metric(options)
-    metric.bind(setting or Setting())
+    metric.bind(setting or MetricContext())
     for item in items:
         metric.inspect(item)
     metric.settle()

@@ -10,10 +10,13 @@ import scoreyard
 from tests.support import ROOT
 
 LAYERS = [
-    {"spec"},
+    {"core"},
+    {"isolation", "spec", "replies"},
     {"store", "models", "scoring", "data", "stats"},
+    {"cluster", "solvers"},
     {"runs", "reports"},
     {"review"},
+    {"api"},
     {"web"},
     {"cli"},
 ]

@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 import typer
 
-from scoreyard.cli import (
+from scoreyard.cli.commands import (
     boards,
     compare,
     data,
     manage,
-    rehearse,
+    preview,
     results,
     review,
     rubrics,
@@ -22,9 +22,9 @@ from scoreyard.cli import (
     watch,
 )
 from scoreyard.cli.output import say
-from scoreyard.errors import InputError, ScoreyardError
-from scoreyard.home import restore_user_home
-from scoreyard.tuning import tune_process
+from scoreyard.core.errors import InputError, ScoreyardError
+from scoreyard.core.home import restore_user_home
+from scoreyard.core.tuning import tune_process
 
 app = typer.Typer(
     help="Evaluate language models, on one laptop or on a Ray cluster.",
@@ -40,8 +40,8 @@ def _add(panel: str, *commands: Callable[..., None]) -> None:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 
 
-_add("Prepare", data.init, data.benchmarks, rubrics.rubrics, rehearse.schema)
-_add("Prepare", rehearse.check, rehearse.try_)
+_add("Prepare", data.init, data.benchmarks, rubrics.rubrics, preview.schema)
+_add("Prepare", preview.check, preview.try_)
 _add("Evaluate", run.run, run.rescore, watch.watch)
 _add("Runs", manage.runs, manage.status, manage.stop, run.resume, run.retry, manage.delete)
 _add("Results", results.report, results.items, results.export)

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 
 if TYPE_CHECKING:
-    from scoreyard.spec.run import Changes, Source
+    from scoreyard.spec.run import SpecOverrides, SpecSource
 
 _PANEL = "Without a spec, or on top of one (each can be repeated, and named with NAME=)"
 _TEMPLATE = "When SPEC is a template"
@@ -57,12 +57,12 @@ def changes(
     api_key_env: str | None,
     variables: list[str] | None = None,
     **supplied: str | None,
-) -> Changes:
-    from scoreyard.data.catalogue import benchmark_files
+) -> SpecOverrides:
+    from scoreyard.data.benchmarks.catalogue import benchmark_files
     from scoreyard.spec import shorthand
-    from scoreyard.spec.run import Changes
+    from scoreyard.spec.run import SpecOverrides
 
-    return Changes(
+    return SpecOverrides(
         shorthand.models(models or [], api_key_env),
         shorthand.models(judges or [], api_key_env),
         shorthand.datasets(datasets or [], benchmark_files()),
@@ -72,7 +72,7 @@ def changes(
     )
 
 
-def load(spec: Path | None, added: Changes) -> Source:
+def load(spec: Path | None, added: SpecOverrides) -> SpecSource:
     from scoreyard.spec.run import load_spec
 
     if spec is None and not added.datasets:

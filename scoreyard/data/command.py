@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from scoreyard.errors import InputError
-from scoreyard.records import Item, digest, encode
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Item, digest, encode
 from scoreyard.spec.command import Command
 from scoreyard.spec.dataset import DatasetSpec
 from scoreyard.spec.metric import MetricSpec

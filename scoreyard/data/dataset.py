@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import msgspec
 
-from scoreyard.data.benchmark import BenchmarkReader
-from scoreyard.data.catalogue import find_benchmark, load_benchmark
-from scoreyard.data.choices import with_options
+from scoreyard.core.errors import InputError, at, suggest
+from scoreyard.core.records import Item
+from scoreyard.data.benchmarks.catalogue import find_benchmark, load_benchmark
+from scoreyard.data.benchmarks.copies import download, local_copy
+from scoreyard.data.benchmarks.reader import BenchmarkReader
 from scoreyard.data.command import command_item, figure_metrics
-from scoreyard.data.copies import download, local_copy
-from scoreyard.data.files import find_sources, local_path
 from scoreyard.data.formats import read_records
-from scoreyard.data.hub import hub_sources
-from scoreyard.data.items import Found, ask, read_items, render
-from scoreyard.data.source import Source
-from scoreyard.errors import InputError, at, suggest
-from scoreyard.records import Item
+from scoreyard.data.layouts.choices import with_options
+from scoreyard.data.layouts.items import Found, ask, read_items, render
+from scoreyard.data.sources.files import find_sources, local_path
+from scoreyard.data.sources.hub import hub_sources
+from scoreyard.data.sources.local_file import LocalFile
 from scoreyard.spec.dataset import DatasetSpec
 from scoreyard.spec.generation import Generation
 from scoreyard.spec.metric import MetricSpec
@@ -67,7 +67,7 @@ def open_dataset(spec: DatasetSpec, folder: Path, limit: int | None = None) -> D
     )
 
 
-def _own_items(sources: Iterator[Source], spec: DatasetSpec) -> Iterator[Found]:
+def _own_items(sources: Iterator[LocalFile], spec: DatasetSpec) -> Iterator[Found]:
     for source in sources:
         records, found = partial(read_records, source), None
         for found in read_items(records, spec, source.subset, templated=bool(spec.prompt)):

@@ -6,10 +6,10 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from scoreyard.data.columns import fold
+from scoreyard.core.phrases import count_items
+from scoreyard.core.records import Item
 from scoreyard.data.dataset import open_dataset
-from scoreyard.phrases import count_items
-from scoreyard.records import Item
+from scoreyard.data.layouts.columns import fold
 from scoreyard.spec.dataset import DatasetSpec
 
 _SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -1,6 +1,6 @@
 """Bounds far above real use, so that a wrong or damaged file is refused instead of read."""
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 
 MAX_ROW_SIZE = 16 * 2**20
 MAX_NESTING = 100

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from scoreyard.records import Message, Request, Response
+from scoreyard.core.records import Message, Request, Response
 from scoreyard.spec.base import OneOrMore
 from scoreyard.spec.generation import Generation
 

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from scoreyard.records import ToolCall
+from scoreyard.core.records import ToolCall
 
 TAGS = ("<tool_call>", "</tool_call>")
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|(?=<tool_call>)|\Z)", re.DOTALL)

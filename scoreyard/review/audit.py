@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sql
 
-from scoreyard.errors import InputError
-from scoreyard.records import digest
-from scoreyard.reports.totals import described, figures, sheet_of
-from scoreyard.reports.values import load_values
-from scoreyard.results import Place
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import digest
+from scoreyard.core.results import ResponseId
+from scoreyard.reports.aggregate.totals import described, figures, sheet_of
+from scoreyard.reports.aggregate.values import load_values
 from scoreyard.review.progress import rate, read_votes, review_progress
 from scoreyard.review.reviews import Review
 from scoreyard.stats.audit import agreement, cohen_kappa, confusion, corrected_score
@@ -23,7 +23,7 @@ def draw_sample(review: Review, size: int, seed: int = 0, overlap: int = 1) -> N
     """Draw `size` judged items of each model. A larger size with the same seed adds to them."""
     if size < 1 or not 1 <= overlap <= _MOST_OVERLAP:
         raise InputError(f"Draw at least 1 item, for 1 to {_MOST_OVERLAP} people each.")
-    drawn: dict[int, dict[int, Place]] = {}
+    drawn: dict[int, dict[int, ResponseId]] = {}
     for place in sorted(_verdicts(review), key=lambda place: digest(seed, *place)):
         drawn.setdefault(place.model, {}).setdefault(place.position, place)
     if not drawn:
@@ -41,7 +41,7 @@ def audit_report(review: Review) -> dict[str, Any]:
     """Figures cover the responses labelled so far."""
     verdicts, votes = _verdicts(review), read_votes(review)
     people = {
-        Place(review.pile.dataset, *at): review.conclude(list(own.values()))
+        ResponseId(review.pile.dataset, *at): review.conclude(list(own.values()))
         for at, own in votes.items()
     }
     return {
@@ -55,10 +55,10 @@ def audit_report(review: Review) -> dict[str, Any]:
 Verdict = tuple[float, str | None]
 
 
-def _verdicts(review: Review) -> dict[Place, Verdict]:
-    columns = (scores.c[name] for name in (*Place._fields, "value", "label"))
+def _verdicts(review: Review) -> dict[ResponseId, Verdict]:
+    columns = (scores.c[name] for name in (*ResponseId._fields, "value", "label"))
     query = sql.select(*columns).where(review.pile.within(scores), scores.c.value.is_not(None))
-    return {Place(*place): (value, label) for *place, value, label in review.store.rows(query)}
+    return {ResponseId(*place): (value, label) for *place, value, label in review.store.rows(query)}
 
 
 def _judge_figures(review: Review, pairs: list[tuple[Verdict, Verdict]]) -> dict[str, Any]:
@@ -88,7 +88,7 @@ def _judge_figures(review: Review, pairs: list[tuple[Verdict, Verdict]]) -> dict
     }
 
 
-def _scores(review: Review, people: dict[Place, float]) -> dict[str, dict[str, Any]]:
+def _scores(review: Review, people: dict[ResponseId, float]) -> dict[str, dict[str, Any]]:
     dataset = load_values(review.store, review.run, review.plan)[review.pile.dataset]
     (low, high), models = review.planned.scale, {}
     for model, planned in enumerate(review.plan.models):

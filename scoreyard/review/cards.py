@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from scoreyard.records import Item, Response, decode_item, decode_response
+from scoreyard.core.records import Item, Response, decode_item, decode_response
 from scoreyard.review.reviews import Review
 from scoreyard.scoring.judging.base import Judged
 from scoreyard.scoring.variables import variables
-from scoreyard.spec.templates import as_text
-from scoreyard.store.labels import Task
+from scoreyard.spec.prompt_template import as_text
+from scoreyard.store.labels import ReviewTask
 
 Card = dict[str, Any]
 JUDGE_PROMPT = "What the judge was asked"
 
 
-def read_cards(review: Review, tasks: Sequence[Task]) -> Iterator[Card]:
+def read_cards(review: Review, tasks: Sequence[ReviewTask]) -> Iterator[Card]:
     stored = review.stored_texts([task.place for task in tasks])
     for task, (stored_item, stored_response) in zip(tasks, stored, strict=True):
         item, response = decode_item(stored_item), decode_response(stored_response)

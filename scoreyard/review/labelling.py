@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
-from scoreyard.errors import InputError
-from scoreyard.records import Score
-from scoreyard.results import Place, Results, storable
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Score
+from scoreyard.core.results import ResponseId, ResultRows, storable
 from scoreyard.review.cards import Card, read_cards
 from scoreyard.review.reviews import Review, possible_reviews
 from scoreyard.store import labels, schema
 from scoreyard.store.database import Store
-from scoreyard.store.labels import Task
+from scoreyard.store.labels import ReviewTask
 from scoreyard.store.runs import Run, find_run
 
 HOLD_SECONDS = 15 * 60
@@ -41,7 +41,7 @@ def check_name(labeller: str) -> str:
 
 def take_tasks(
     review: Review, labeller: str, count: int, seconds: float, skip: str | None = None
-) -> list[Task]:
+) -> list[ReviewTask]:
     """Hold free tasks for a labeller. `skip` gives one back, and goes on from there."""
     labeller, run, pile = check_name(labeller), review.run, review.pile
     with labels.sole_writer(review.store, run) as connection:
@@ -84,7 +84,7 @@ def release_holds(store: Store, run: Run, labeller: str | None = None) -> int:
         return labels.release(connection, run, *own)
 
 
-def locate(store: Store, run: Run, given: Sequence[Given]) -> list[tuple[Review, Task]]:
+def locate(store: Store, run: Run, given: Sequence[Given]) -> list[tuple[Review, ReviewTask]]:
     reviews = {review.pile[1:]: review for review in possible_reviews(store, run)}
     tasks = labels.find_tasks(store, run, [storable(each.ticket) or "" for each in given])
     found = []
@@ -100,7 +100,7 @@ def give_labels(store: Store, run: Run, given: Sequence[Given]) -> dict[str, Any
 
     Return how many were `added`, `changed` and `unchanged`, and the run's `status` after them.
     """
-    work: dict[labels.Pile, tuple[Review, dict[Task, dict[str, Given]]]] = {}
+    work: dict[labels.ReviewKey, tuple[Review, dict[ReviewTask, dict[str, Given]]]] = {}
     for each, (review, task) in zip(given, locate(store, run, given), strict=True):
         checked = _checked(review, each)
         own = work.setdefault(review.pile, (review, {}))[1].setdefault(task, {})
@@ -136,8 +136,8 @@ def _fault(given: Given, message: str) -> InputError:
 def _record(
     connection: sql.Connection,
     review: Review,
-    batch: dict[Task, dict[str, Given]],
-    keys: dict[Place, bytes],
+    batch: dict[ReviewTask, dict[str, Given]],
+    keys: dict[ResponseId, bytes],
 ) -> dict[str, int]:
     """Store the labels that are news, and the scores of the responses that have all of theirs."""
     votes = labels.read_votes(connection, [task.ticket for task in batch])
@@ -158,9 +158,12 @@ def _record(
 
 
 def _store_scores(
-    connection: sql.Connection, review: Review, scores: dict[Place, Score], keys: dict[Place, bytes]
+    connection: sql.Connection,
+    review: Review,
+    scores: dict[ResponseId, Score],
+    keys: dict[ResponseId, bytes],
 ) -> None:
-    results, by_key = Results(), {keys[place]: score for place, score in scores.items()}
+    results, by_key = ResultRows(), {keys[place]: score for place, score in scores.items()}
     for place, score in scores.items():
         results.add_score(place, review.pile.metric, keys[place], score)
     for place, key in labels.find_twins(connection, review.pile, list(by_key)):

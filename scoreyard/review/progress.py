@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scoreyard.reports.totals import points
+from scoreyard.reports.aggregate.totals import points
 from scoreyard.review.reviews import Review, open_reviews
 from scoreyard.stats.audit import agreement, krippendorff_alpha
 from scoreyard.stats.estimates import Estimate

@@ -7,14 +7,14 @@ from statistics import multimode
 
 import numpy as np
 
-from scoreyard.errors import InputError, suggest
-from scoreyard.records import digest
-from scoreyard.results import Place
-from scoreyard.runs.asking import score_key
+from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.records import digest
+from scoreyard.core.results import ResponseId
 from scoreyard.scoring.judging.text import tidy
 from scoreyard.scoring.metric import Metric
 from scoreyard.scoring.metrics.human import Human
 from scoreyard.scoring.registry import build_metric
+from scoreyard.solvers.requests import score_key
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store import labels, schema
 from scoreyard.store.database import Store
@@ -31,7 +31,7 @@ class Review:
     store: Store
     run: Run
     plan: Plan
-    pile: labels.Pile
+    pile: labels.ReviewKey
 
     @property
     def dataset(self) -> PlannedDataset:
@@ -77,7 +77,7 @@ class Review:
         value = sum(self.worth[label] for label in given) / len(given)
         return value, commonest[0] if len(commonest) == 1 else None
 
-    def stored_texts(self, places: Sequence[Place]) -> Iterator[tuple[str, str]]:
+    def stored_texts(self, places: Sequence[ResponseId]) -> Iterator[tuple[str, str]]:
         """Yield each place's item and response, as they are stored."""
         for start in range(0, len(places), _PLACES_A_READ):
             chunk = places[start : start + _PLACES_A_READ]
@@ -88,7 +88,7 @@ class Review:
             bodies = {tuple(row[:3]): row[3] for row in read_results(*own, positions, "body")}
             yield from ((items[place.position], bodies[place[1:]]) for place in chunk)
 
-    def score_keys(self, places: Sequence[Place]) -> dict[Place, bytes]:
+    def score_keys(self, places: Sequence[ResponseId]) -> dict[ResponseId, bytes]:
         keys = (score_key(self.planned, *texts, None) for texts in self.stored_texts(places))
         return dict(zip(places, keys, strict=True))
 
@@ -114,7 +114,7 @@ def possible_reviews(store: Store, run: Run) -> list[Review]:
     """Return one for each `human` metric, and each judged metric that could be audited."""
     plan = load_plan(store, run)
     return [
-        Review(store, run, plan, labels.Pile(run.number, place, number))
+        Review(store, run, plan, labels.ReviewKey(run.number, place, number))
         for place, dataset in enumerate(plan.datasets)
         for number, metric in enumerate(dataset.metrics)
         if metric.by_people or metric.options["type"] in AUDITABLE

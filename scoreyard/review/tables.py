@@ -1,6 +1,6 @@
 """An audit's scores as a table, for the terminal and the pages alike."""
 
-from scoreyard.reports.tables import Entry, Table, number, score_cells, span, table
+from scoreyard.reports.render.tables import Entry, Table, number, score_cells, span, table
 
 
 def corrected_table(audit: Entry) -> Table:

@@ -8,16 +8,16 @@ from typing import Any
 
 from xlsxwriter import Workbook
 
-from scoreyard.data.columns import fold
+from scoreyard.core.errors import InputError
 from scoreyard.data.formats import read_records
-from scoreyard.data.source import Source
-from scoreyard.errors import InputError
-from scoreyard.reports.exports.workbook import MOST_ROWS, too_long
+from scoreyard.data.layouts.columns import fold
+from scoreyard.data.sources.local_file import LocalFile
+from scoreyard.reports.render.exports.workbook import MOST_ROWS, too_long
 from scoreyard.review.cards import Card, read_cards
 from scoreyard.review.labelling import Given, check_name, give_labels, locate, take_tasks
 from scoreyard.review.reviews import Review
-from scoreyard.spec.dataset import Reading
-from scoreyard.spec.templates import as_text
+from scoreyard.spec.dataset import ReadOptions
+from scoreyard.spec.prompt_template import as_text
 from scoreyard.store import labels
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run
@@ -114,7 +114,9 @@ def import_labels(
 
     `labeller` is for rows that name nobody. With `own_only`, no row may name anyone else.
     """
-    source = Source(path, name or path.name, Reading(columns={"group": ID, "completion": LABEL}))
+    source = LocalFile(
+        path, name or path.name, ReadOptions(columns={"group": ID, "completion": LABEL})
+    )
     given, outputs, blank = [], [], 0
     for origin, fields in read_records(source):
         cells = {fold(column): as_text(cell).strip() for column, cell in fields.items()}

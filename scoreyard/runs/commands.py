@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from scoreyard.errors import InputError
-from scoreyard.runs.backlog import still_to_call
-from scoreyard.runs.control import Control, Observer
+from scoreyard.core.errors import InputError
+from scoreyard.runs.control import RunControl, RunObserver
+from scoreyard.runs.driver.backlog import still_to_call
 from scoreyard.runs.execution import Executor, execute, run_async
-from scoreyard.runs.planning import Prepared, prepare
-from scoreyard.runs.preflight import check_endpoints, read_secrets
+from scoreyard.runs.plan.planner import PreparedRun, prepare
+from scoreyard.runs.plan.preflight import check_endpoints, read_secrets
 from scoreyard.spec.plan import Plan
-from scoreyard.spec.run import Changes, SpecLike, load_spec
+from scoreyard.spec.run import SpecLike, SpecOverrides, load_spec
 from scoreyard.store import runs, schema, snapshots
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run
@@ -19,7 +19,7 @@ from scoreyard.store.runs import Run
 
 def plan_run(
     store: Store, spec: SpecLike, limit: int | None, reuse: str | None, fresh: bool
-) -> Prepared:
+) -> PreparedRun:
     if reuse and fresh:
         raise InputError("A run can't both reuse another and be fresh.")
     named = runs.find_run(store, reuse).id if reuse else None
@@ -29,8 +29,12 @@ def plan_run(
 
 
 def plan_rescoring(
-    store: Store, run: Run, spec: SpecLike | None, changes: Changes | None, fresh: bool = False
-) -> Prepared:
+    store: Store,
+    run: Run,
+    spec: SpecLike | None,
+    changes: SpecOverrides | None,
+    fresh: bool = False,
+) -> PreparedRun:
     """Plan a new run of the spec's metrics, as they are now, on a stored run's responses."""
     earlier = runs.load_plan(store, run)
     if spec is None and earlier.spec_path and Path(earlier.spec_path).is_file():
@@ -42,7 +46,7 @@ def plan_rescoring(
     return prepared
 
 
-def interrupted_twin(store: Store, plan: Plan) -> Run | None:
+def find_interrupted_run(store: Store, plan: Plan) -> Run | None:
     """Return the run that this plan would continue, and let the plan keep its rules on reuse."""
     idle = (run for run in runs.runs_like(store, plan) if run.status not in ("running", "queued"))
     twin = next(idle, None)
@@ -58,9 +62,9 @@ def interrupted_twin(store: Store, plan: Plan) -> Run | None:
 
 def start(
     store: Store,
-    prepared: Prepared,
+    prepared: PreparedRun,
     executor: Executor,
-    observer: Observer,
+    observer: RunObserver,
     entered: Callable[[Run], object] = id,
 ) -> Run:
     """Run a plan, or continue its interrupted run. `entered` is called before any work."""
@@ -69,7 +73,7 @@ def start(
         observer.note(note)
     for other in runs.runs_like(store, plan):
         _wait_if_silent(store, other, observer)
-    twin = interrupted_twin(store, plan)
+    twin = find_interrupted_run(store, plan)
     interrupted = twin and twin.interrupted
     if twin and runs.take_over(store, twin):
         state = "interrupted" if interrupted else "unlabelled"
@@ -86,17 +90,17 @@ def start(
     return run
 
 
-def enqueue(store: Store, prepared: Prepared) -> Run:
+def enqueue(store: Store, prepared: PreparedRun) -> Run:
     """Store a run and its data for `resume` to take up later, in any process."""
     run = runs.create_run(store, prepared.plan)
-    with Control().guarding(store, run):
-        for digest, spool in prepared.spools.items():
-            snapshots.fill(store, digest, spool.batches())
+    with RunControl().guarding(store, run):
+        for digest, buffer in prepared.buffers.items():
+            snapshots.fill(store, digest, buffer.batches())
     runs.finish(store, run, "queued")
     return run
 
 
-def resume(store: Store, run: Run, executor: Executor, observer: Observer) -> Run:
+def resume(store: Store, run: Run, executor: Executor, observer: RunObserver) -> Run:
     """Do what a stored run lacks, its failed items included. Needs neither spec nor data."""
     plan = runs.load_plan(store, run)
     ended = run.status == "completed"
@@ -111,11 +115,11 @@ def resume(store: Store, run: Run, executor: Executor, observer: Observer) -> Ru
         plan.retried = True
         runs.save_plan(store, run, plan)
     observer.note(f"Continuing run {run.id}: {run.done} of {run.total} done.")
-    execute(store, run, Prepared(plan), executor, observer, new=False)
+    execute(store, run, PreparedRun(plan), executor, observer, new=False)
     return run
 
 
-def _wait_if_silent(store: Store, run: Run, observer: Observer) -> None:
+def _wait_if_silent(store: Store, run: Run, observer: RunObserver) -> None:
     """A driver that died on another machine, as in a restarted pod, takes a while to show."""
     now, started, told = [run], time.monotonic(), False
     while now and now[0].status == "running" and now[0].updated == run.updated:
@@ -125,7 +129,7 @@ def _wait_if_silent(store: Store, run: Run, observer: Observer) -> None:
         now = runs.list_runs(store, schema.runs.c.number == run.number)
 
 
-def _point_out_reuse(store: Store, plan: Plan, observer: Observer) -> None:
+def _point_out_reuse(store: Store, plan: Plan, observer: RunObserver) -> None:
     if plan.reuse or plan.fresh:
         return
     unpinned = [model.identity for _, model in plan.participants() if not model.pinned]

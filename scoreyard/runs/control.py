@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from scoreyard.errors import Halt
+from scoreyard.core.errors import RunStoppedError
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run, write_as_owner
 
@@ -14,7 +14,7 @@ INTERRUPTED = "It was interrupted."
 _HEARTBEAT_SECONDS = 0.5
 
 
-class Observer:
+class RunObserver:
     """Hears how a run is going. This one says nothing."""
 
     def note(self, text: str) -> None:
@@ -24,7 +24,7 @@ class Observer:
         pass
 
 
-class Control:
+class RunControl:
     def __init__(self) -> None:
         self.reason: str | None = None
         """Why the run is to stop. The first reason stands."""
@@ -37,7 +37,7 @@ class Control:
 
     def check(self) -> None:
         if self.reason:
-            raise Halt(self.reason)
+            raise RunStoppedError(self.reason)
 
     @contextmanager
     def guarding(self, store: Store, run: Run) -> Iterator[None]:
@@ -64,5 +64,5 @@ class Control:
                 with store.begin() as connection:
                     if write_as_owner(connection, run):
                         self.halt("It was asked to stop.", requested=True)
-            except Halt as halt:
+            except RunStoppedError as halt:
                 self.halt(str(halt))

@@ -9,16 +9,16 @@ from typing import Any, Literal
 
 import uvloop
 
-from scoreyard.errors import Halt, InputError
-from scoreyard.runs.backlog import gather_work, still_to_call, unfinished_parts
-from scoreyard.runs.cluster import connect, is_attached
-from scoreyard.runs.control import INTERRUPTED, Control, Observer
-from scoreyard.runs.driver import Driver
-from scoreyard.runs.local import run_here
-from scoreyard.runs.messages import Job, Scope
-from scoreyard.runs.planning import Prepared
-from scoreyard.runs.preflight import check_endpoints, read_secrets
-from scoreyard.runs.reuse import Reuse
+from scoreyard.cluster.connection import connect, is_attached
+from scoreyard.core.errors import InputError, RunStoppedError
+from scoreyard.runs.control import INTERRUPTED, RunControl, RunObserver
+from scoreyard.runs.driver.backlog import gather_work, still_to_call, unfinished_parts
+from scoreyard.runs.driver.driver import Driver
+from scoreyard.runs.executors.local import run_locally
+from scoreyard.runs.plan.planner import PreparedRun
+from scoreyard.runs.plan.preflight import check_endpoints, read_secrets
+from scoreyard.runs.plan.reuse import ReuseFinder
+from scoreyard.runs.protocol import Scope, WorkerJob
 from scoreyard.store import results, snapshots
 from scoreyard.store.database import Store
 from scoreyard.store.keys import file_keys
@@ -44,10 +44,16 @@ def run_async[T](coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 def execute(
-    store: Store, run: Run, prepared: Prepared, executor: Executor, observer: Observer, *, new: bool
+    store: Store,
+    run: Run,
+    prepared: PreparedRun,
+    executor: Executor,
+    observer: RunObserver,
+    *,
+    new: bool,
 ) -> None:
     """Do what is left of a run that this process owns. A new one that can't start is deleted."""
-    control = Control()
+    control = RunControl()
     status: Status = "failed"
     message: str | None = None
     try:
@@ -56,7 +62,7 @@ def execute(
             observer.progress(run)
             driver = Driver(store, run, prepared.plan, control, observer)
             status, message = _see_through(driver, executor)
-    except (Halt, InputError) as error:
+    except (RunStoppedError, InputError) as error:
         status, message = "stopped", str(error)
         discarded = new and not control.requested and _discard_if_empty(store, run)
         if discarded or isinstance(error, InputError):
@@ -68,7 +74,7 @@ def execute(
         raise
     finally:
         # Where this can't be written, the run reads as stopped once this process has gone.
-        with suppress(Halt):
+        with suppress(RunStoppedError):
             finish(store, run, status, message)
         run.status, run.message = status, message
         observer.progress(run)
@@ -98,7 +104,7 @@ def _see_through(driver: Driver, executor: Executor) -> tuple[Status, str | None
 
 def _discard_if_empty(store: Store, run: Run) -> bool:
     """Delete a run that made no successful call and holds nothing of its own."""
-    with suppress(Halt):
+    with suppress(RunStoppedError):
         called = any(usage.calls for usage in results.read_usages(store, run).values())
         if not called and run.done <= run.reused_scores:
             finish(store, run, "failed")  # Raises if another process owns it now.
@@ -108,14 +114,14 @@ def _discard_if_empty(store: Store, run: Run) -> bool:
 
 
 def _store_and_reuse(
-    store: Store, run: Run, prepared: Prepared, control: Control, new: bool
+    store: Store, run: Run, prepared: PreparedRun, control: RunControl, new: bool
 ) -> None:
     plan = prepared.plan
     for dataset in plan.datasets:
-        if spool := prepared.spools.get(dataset.snapshot):
-            snapshots.fill(store, dataset.snapshot, spool.batches())
+        if buffer := prepared.buffers.get(dataset.snapshot):
+            snapshots.fill(store, dataset.snapshot, buffer.batches())
         snapshots.require(store, dataset.snapshot)
-    reuse = Reuse(store, plan, run)
+    reuse = ReuseFinder(store, plan, run)
     if not new:
         results.forget_failures(store, run)
         results.recount(store, run, plan)
@@ -136,7 +142,7 @@ def _store_and_reuse(
 
 def _work(driver: Driver, executor: Executor) -> None:
     run, plan = driver.run, driver.plan
-    job = Job(
+    job = WorkerJob(
         run.id, plan, Scope.whole(plan), frozenset(still_to_call(driver.store, run, plan)), {}
     )
     job.secrets = read_secrets(job.called_models())
@@ -146,15 +152,17 @@ def _work(driver: Driver, executor: Executor) -> None:
         raise InputError("A command with an `image` runs through Ray, not `--executor local`.")
     if executor == "local" or (executor == "auto" and not (in_containers or _needs_ray(job, run))):
         job.note, commands = driver.observer.note, (driver.command_shards(job.scope), 1)
-        run_async(run_here(job, driver, driver.divide(job.scope, workers=1), commands))
+        run_async(run_locally(job, driver, driver.divide(job.scope, workers=1), commands))
         return
-    connect(driver.observer)
-    from scoreyard.runs.sweep import run_on_ray  # Ray reads its settings when first imported.
+    connect(driver.observer.note)
+    from scoreyard.runs.executors.sweep import (
+        run_on_ray,  # Ray reads its settings when first imported.
+    )
 
     run_async(run_on_ray(job, driver))
 
 
-def _needs_ray(job: Job, run: Run) -> bool:
+def _needs_ray(job: WorkerJob, run: Run) -> bool:
     if job.plan.workers or is_attached() or any(model.hosted for model in job.called_models()):
         return True
     # Waiting on endpoints takes no more cores, and the driver's own share of the work is serial.

@@ -9,13 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scoreyard.errors import InputError
-from scoreyard.models.checkpoints import Checkpoint, find_checkpoints
-from scoreyard.models.layout import require_complete
-from scoreyard.runs.control import Observer
-from scoreyard.runs.planning import Prepared, prepare
+from scoreyard.core.errors import InputError
+from scoreyard.models.weights.checkpoints import Checkpoint, find_checkpoints
+from scoreyard.models.weights.inspection import require_complete
+from scoreyard.runs.control import RunObserver
+from scoreyard.runs.plan.planner import PreparedRun, prepare
 from scoreyard.spec.model import ModelSpec
-from scoreyard.spec.run import Source
+from scoreyard.spec.run import SpecSource
 from scoreyard.spec.shorthand import series_name
 
 Listing = frozenset[tuple[str, int, int]]
@@ -34,7 +34,9 @@ class _Seen:
 
 
 class Watcher:
-    def __init__(self, folder: Path, source: Source, settle: float, observer: Observer) -> None:
+    def __init__(
+        self, folder: Path, source: SpecSource, settle: float, observer: RunObserver
+    ) -> None:
         """`folder` holds the checkpoints, or is a glob of them."""
         self._pattern = folder.absolute() if "*" in str(folder) else folder.absolute() / "*"
         self._source, self._settle, self._observer = source, settle, observer
@@ -73,17 +75,17 @@ class Watcher:
         if seen.attempts < _ATTEMPTS:
             seen.due = time.monotonic() + _RETRY_SECONDS * seen.attempts**2
 
-    def source_for(self, checkpoint: Checkpoint) -> tuple[str, Source]:
+    def source_for(self, checkpoint: Checkpoint) -> tuple[str, SpecSource]:
         """Return the checkpoint's name as a model, and the spec that evaluates it."""
         name, model = checkpoint.model(self._series, self._settings)
         return name, self._with(name, model)
 
-    def rehearsal(self, limit: int | None) -> Prepared:
+    def rehearsal(self, limit: int | None) -> PreparedRun:
         """Plan with a stand-in, so that a faulty spec shows now and not hours into training."""
         stand_in = ModelSpec(base_url="http://never-called", generation=self._settings.generation)
         return prepare(self._with(self._series, stand_in), limit)
 
-    def _with(self, name: str, model: ModelSpec) -> Source:
+    def _with(self, name: str, model: ModelSpec) -> SpecSource:
         spec = self._source.spec.model_copy(update={"models": {name: model, **self._others}})
         return replace(self._source, spec=spec)
 

@@ -5,8 +5,8 @@ import json
 import warnings
 from typing import Any
 
-from scoreyard.errors import InputError
-from scoreyard.records import Item
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Item
 
 UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 

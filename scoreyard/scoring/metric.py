@@ -11,14 +11,14 @@ from typing import Any, ClassVar
 
 from pydantic import ConfigDict
 
-from scoreyard.errors import InputError
-from scoreyard.records import Item, Response, Score
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.services import Services
 from scoreyard.spec.metric import MetricSpec
 
 
 @dataclass(frozen=True)
-class Setting:
+class MetricContext:
     """What a metric may know about the run before it starts."""
 
     folder: Path = Path()
@@ -30,7 +30,7 @@ class Setting:
     """The fewest samples an item that any candidate gives."""
 
 
-class AwaitsLabel(Exception):
+class AwaitingLabelError(Exception):
     """Raised by `score` when a person has to give the score, which is stored when they do."""
 
 
@@ -43,7 +43,7 @@ class Metric(MetricSpec):
     runs_code: ClassVar[bool] = False
     """Whether the spec supplies code that runs with the user's rights."""
     by_people: ClassVar[bool] = False
-    """Whether `score` may raise `AwaitsLabel`."""
+    """Whether `score` may raise `AwaitingLabelError`."""
     heavy: ClassVar[bool] = False
     """Whether scoring takes enough CPU time to be worth spreading over several workers."""
 
@@ -69,7 +69,7 @@ class Metric(MetricSpec):
         """The candidate whose responses it compares with."""
         return None
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         """Read files into fields and check what needs no item. Raise InputError if unfit."""
 
     def inspect(self, item: Item) -> None:

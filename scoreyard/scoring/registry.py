@@ -6,10 +6,10 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from scoreyard.errors import InputError, suggest
+from scoreyard.core.errors import InputError, suggest
 from scoreyard.scoring import metrics
 from scoreyard.scoring.metric import Metric
-from scoreyard.scoring.own import ENTRY_POINTS
+from scoreyard.scoring.user_code import ENTRY_POINTS
 from scoreyard.spec.base import validate
 
 

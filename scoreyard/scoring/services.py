@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self, cast
 
-from scoreyard.records import Message, Response
-from scoreyard.scoring.pool import ProcessPool
+from scoreyard.core.records import Message, Response
+from scoreyard.isolation.pool import ProcessPool
 
 
 class Judge(Protocol):

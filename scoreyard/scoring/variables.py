@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from scoreyard.records import Item, Message, Response
-from scoreyard.spec.templates import as_text
+from scoreyard.core.records import Item, Message, Response
+from scoreyard.spec.prompt_template import as_text
 
 
 def variables(item: Item, response: Response) -> dict[str, Any]:

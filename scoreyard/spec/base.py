@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from scoreyard.errors import InputError, suggest
+from scoreyard.core.errors import InputError, suggest
 from scoreyard.spec.descriptions import field_descriptions
 
 MAX_YAML_BYTES = 2**20

@@ -5,7 +5,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from scoreyard.spec.base import OneOrMore, Section
-from scoreyard.spec.dataset import Reading
+from scoreyard.spec.dataset import ReadOptions
 from scoreyard.spec.generation import Generation
 from scoreyard.spec.metric import MetricSpec
 
@@ -19,7 +19,7 @@ class Join(Section):
     header: list[str] | None = None
 
 
-class Layout(Reading):
+class BenchmarkFiles(ReadOptions):
     """Where one distribution of a benchmark keeps its files. `{subset}` stands for a name."""
 
     url: str | None = None
@@ -46,7 +46,7 @@ class Benchmark(Section):
     about: str = ""
     source: str
     licence: str
-    layouts: OneOrMore[Layout] = Field(min_length=1)
+    layouts: OneOrMore[BenchmarkFiles] = Field(min_length=1)
     """The first is downloaded, or lies beside this file. A local copy may follow any."""
     subsets: list[str] = []
     """What `{subset}` stands for at a `url`, whose files cannot be listed."""
@@ -67,7 +67,7 @@ class Benchmark(Section):
 
     @model_validator(mode="after")
     def _check_layouts(self) -> Self:
-        Reading(columns=self.columns)
+        ReadOptions(columns=self.columns)
         if self.layouts[0].url and "{subset}" in self.layouts[0].test and not self.subsets:
             raise ValueError("list the `subsets`: the files at a `url` cannot be listed.")
         return self

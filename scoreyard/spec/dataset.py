@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from scoreyard.errors import suggest
+from scoreyard.core.errors import suggest
 from scoreyard.spec.base import OneOrMore, Section, Verbatim
 from scoreyard.spec.command import Command
 from scoreyard.spec.generation import Generation
@@ -24,7 +24,7 @@ ROLES = (
 )
 
 
-class Reading(Section):
+class ReadOptions(Section):
     """How a file becomes items. Each setting is needed only where the file leaves a doubt."""
 
     columns: dict[str, str | None] = {}
@@ -68,7 +68,7 @@ class Reading(Section):
         return "\t" if delimiter in ("tab", r"\t") else delimiter
 
 
-class DatasetSpec(Reading, Command):
+class DatasetSpec(ReadOptions, Command):
     path: str | None = None
     """A file, folder or glob relative to the spec, or a URL such as `s3://bucket/faq.csv`."""
     builtin: str | None = None

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from scoreyard.records import Sampling
+from scoreyard.core.records import Sampling
 from scoreyard.spec.base import OneOrMore, Section
 
 

@@ -57,7 +57,7 @@ class Price(Section):
     output: float = Field(0.0, ge=0)
 
 
-class Calling(Section):
+class CallSettings(Section):
     """Settings that a spec gives to all its candidates, and that each of them can override."""
 
     system_prompt: str | None = None
@@ -98,7 +98,7 @@ class Calling(Section):
         return headers
 
 
-class ModelSpec(Calling):
+class ModelSpec(CallSettings):
     hosted: str | None = None
     """A hub id, a folder, or a glob of folders with `*`, which makes a model of each."""
     base_url: str | None = None
@@ -183,13 +183,13 @@ class ModelSpec(Calling):
     def is_glob(self) -> bool:
         return "*" in (self.hosted or "")
 
-    def inheriting(self, run: Calling) -> Self:
+    def inheriting(self, run: CallSettings) -> Self:
         """Return this candidate with the run's settings where it has none of its own."""
         if self.column:
             return self
         other_kind = _ONLY_FOR["base_url" if self.hosted else "hosted"]
         update = {}
-        for key in (run.model_fields_set & Calling.model_fields.keys()) - other_kind:
+        for key in (run.model_fields_set & CallSettings.model_fields.keys()) - other_kind:
             inherited, own = getattr(run, key), getattr(self, key)
             if isinstance(inherited, dict):
                 update[key] = {**inherited, **own}

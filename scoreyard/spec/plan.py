@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from scoreyard.records import Sampling, digest
+from scoreyard.core.records import Sampling, digest
 
-Role = Literal["candidate", "judge"]
+ModelRole = Literal["candidate", "judge"]
 
 
 class PlannedModel(msgspec.Struct, omit_defaults=True):
@@ -70,7 +70,7 @@ class PlannedMetric(msgspec.Struct, omit_defaults=True):
     """Its scores are never reused: a user's code can import, read or call anything."""
 
 
-class Asking(msgspec.Struct, omit_defaults=True):
+class PlannedGeneration(msgspec.Struct, omit_defaults=True):
     """How one candidate is asked one dataset's items."""
 
     samplings: list[Sampling]
@@ -85,7 +85,7 @@ class PlannedDataset(msgspec.Struct, omit_defaults=True):
     size: int
     weight: float
     metrics: list[PlannedMetric]
-    askings: list[Asking]
+    askings: list[PlannedGeneration]
     """One for each candidate."""
     limit: int | None = None
     """Set if the items are a sample of the dataset."""
@@ -133,7 +133,7 @@ class Plan(msgspec.Struct, omit_defaults=True):
             for dataset in self.datasets
         )
 
-    def participants(self) -> Iterator[tuple[Role, PlannedModel]]:
+    def participants(self) -> Iterator[tuple[ModelRole, PlannedModel]]:
         for model in self.models:
             yield "candidate", model
         for judge in self.judges:

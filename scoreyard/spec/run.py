@@ -8,10 +8,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from scoreyard.errors import InputError, suggest
+from scoreyard.core.errors import InputError, suggest
 from scoreyard.spec.base import Section, read_yaml, validate
 from scoreyard.spec.dataset import DatasetSpec
-from scoreyard.spec.model import Calling, ModelSpec
+from scoreyard.spec.model import CallSettings, ModelSpec
 
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f]+$")]
 
@@ -25,7 +25,7 @@ class StopWhen(Section):
     """Every model's interval is at most this many points wide."""
 
 
-class Spec(Calling):
+class Spec(CallSettings):
     name: Name = "evaluation"
     models: dict[Name, ModelSpec] = {}
     """The candidates. Leave out to score the data's own `output` column."""
@@ -64,7 +64,7 @@ class Spec(Calling):
 
 
 @dataclass(frozen=True)
-class Source:
+class SpecSource:
     """A spec, with the place that its relative paths start from."""
 
     spec: Spec
@@ -73,7 +73,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Changes:
+class SpecOverrides:
     """What a command adds to a spec."""
 
     models: dict[str, Any]
@@ -84,17 +84,17 @@ class Changes:
     """For a template: `variables`, `baseline` and `system_prompt`."""
 
 
-SpecLike = str | PathLike[str] | Mapping[str, Any] | Source
+SpecLike = str | PathLike[str] | Mapping[str, Any] | SpecSource
 
 
-def load_spec(given: SpecLike, changes: Changes | None = None) -> Source:
+def load_spec(given: SpecLike, changes: SpecOverrides | None = None) -> SpecSource:
     """Read a spec from a YAML or JSON file, or take it from a mapping."""
-    if isinstance(given, Source):
+    if isinstance(given, SpecSource):
         return given
     if isinstance(given, Mapping) and "template" in given:
         return _from_template(given, changes, None)
     if isinstance(given, Mapping):
-        return Source(validate(Spec, _changed(given, changes), "The spec"), Path.cwd())
+        return SpecSource(validate(Spec, _changed(given, changes), "The spec"), Path.cwd())
     path = Path(given).expanduser()
     data = read_yaml(path)
     if not isinstance(data, dict):
@@ -107,11 +107,13 @@ def load_spec(given: SpecLike, changes: Changes | None = None) -> Source:
     if "variables" in data:
         return _from_template({"template": path.name}, changes, path.absolute())
     spec = validate(Spec, _changed({"name": path.stem, **data}, changes), str(path))
-    return Source(spec, path.absolute().parent, path.absolute())
+    return SpecSource(spec, path.absolute().parent, path.absolute())
 
 
-def _from_template(data: Mapping[str, Any], changes: Changes | None, path: Path | None) -> Source:
-    from scoreyard.spec.template import apply_template
+def _from_template(
+    data: Mapping[str, Any], changes: SpecOverrides | None, path: Path | None
+) -> SpecSource:
+    from scoreyard.spec.eval_template import apply_template
 
     supplied = dict(data)
     if changes:
@@ -122,10 +124,10 @@ def _from_template(data: Mapping[str, Any], changes: Changes | None, path: Path 
                 supplied[key] = own | value if isinstance(own, dict) else value
         supplied |= {"models": changes.models} if changes.models else {}
     filled, folder = apply_template(supplied, path.parent if path else Path.cwd())
-    return Source(validate(Spec, filled, str(path or "The spec")), folder, path)
+    return SpecSource(validate(Spec, filled, str(path or "The spec")), folder, path)
 
 
-def _changed(data: Mapping[str, Any], changes: Changes | None) -> Mapping[str, Any]:
+def _changed(data: Mapping[str, Any], changes: SpecOverrides | None) -> Mapping[str, Any]:
     """Models replace the spec's. Judges and datasets are added, and metrics to every dataset."""
     if changes is None:
         return data

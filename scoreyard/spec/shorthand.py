@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 from typing import Any
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 from scoreyard.spec.base import parse_yaml
 
 _NAMED = re.compile(r"([^=/{}:@]+)=(.+)", re.DOTALL)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
-from scoreyard.errors import InputError, suggest
-from scoreyard.results import storable
+from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.results import storable
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run, list_runs
 from scoreyard.store.schema import board_entries, boards, runs, standings

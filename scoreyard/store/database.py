@@ -12,8 +12,8 @@ from typing import Any
 import sqlalchemy as sql
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from scoreyard.errors import Halt, InputError
-from scoreyard.home import home, home_path
+from scoreyard.core.errors import InputError, RunStoppedError
+from scoreyard.core.home import home, home_path
 from scoreyard.store.schema import REVISION, metadata
 
 URL_VARIABLE = "SCOREYARD_DATABASE_URL"
@@ -26,7 +26,7 @@ _version = sql.Table(
 )
 
 
-class StoreError(Halt):
+class StoreError(RunStoppedError):
     """The database failed: its disk is full, or its server is gone."""
 
 

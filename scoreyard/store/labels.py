@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
-from scoreyard.errors import InputError
-from scoreyard.results import Place, Results
+from scoreyard.core.errors import InputError
+from scoreyard.core.results import ResponseId, ResultRows
 from scoreyard.spec.plan import PlannedDataset
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run, list_runs
@@ -25,7 +25,7 @@ _GIVEN = labels.c.label.is_not(None)
 _ITS_LABELS = labels.c.ticket == tasks.c.ticket
 
 
-class Pile(NamedTuple):
+class ReviewKey(NamedTuple):
     """The tasks of one metric on one dataset."""
 
     run: int
@@ -36,10 +36,10 @@ class Pile(NamedTuple):
         return sql.and_(*(table.c[name] == value for name, value in self._asdict().items()))
 
 
-class Task(NamedTuple):
+class ReviewTask(NamedTuple):
     ticket: str
     metric: int
-    place: Place
+    place: ResponseId
 
 
 class Vote(NamedTuple):
@@ -63,18 +63,22 @@ def runs_lacking_labels(store: Store) -> list[Run]:
     return list_runs(store, runs.c.status.in_(OPEN_TO_LABELS), waiting)
 
 
-def unasked_responses(store: Store, pile: Pile) -> list[Place]:
+def unasked_responses(store: Store, pile: ReviewKey) -> list[ResponseId]:
     """Return the responses that have no score, and are neither a task nor a twin."""
     query = sql.select(*(responses.c[name] for name in _COORDINATES))
     query = query.filter_by(run=pile.run, dataset=pile.dataset, error=None)
     for table in (scores, tasks, twins):
         same = (table.c[name] == responses.c[name] for name in _COORDINATES)
         query = query.where(~sql.exists().where(pile.within(table), *same))
-    return sorted(Place(*row) for row in store.rows(query))
+    return sorted(ResponseId(*row) for row in store.rows(query))
 
 
 def add_tasks(
-    store: Store, run: Run, pile: Pile, wanted: dict[Place, int], alike: dict[Place, bytes]
+    store: Store,
+    run: Run,
+    pile: ReviewKey,
+    wanted: dict[ResponseId, int],
+    alike: dict[ResponseId, bytes],
 ) -> None:
     """`wanted` has each task's number of labels, and `alike` each twin's score key."""
     # A ticket is random, so its order tells nothing. Its letter keeps it text in Excel.
@@ -86,22 +90,22 @@ def add_tasks(
 
 
 def find_twins(
-    connection: sql.Connection, pile: Pile, keys: list[bytes]
-) -> list[tuple[Place, bytes]]:
+    connection: sql.Connection, pile: ReviewKey, keys: list[bytes]
+) -> list[tuple[ResponseId, bytes]]:
     query = sql.select(*(twins.c[name] for name in (*_COORDINATES, "key")))
     rows = connection.execute(query.where(pile.within(twins), twins.c.key.in_(keys)))
-    return [(Place(*place), key) for *place, key in rows]
+    return [(ResponseId(*place), key) for *place, key in rows]
 
 
 def _select_tasks() -> sql.Select[Any]:
     return sql.select(*(tasks.c[name] for name in ("ticket", "metric", *_COORDINATES)))
 
 
-def _as_tasks(rows: Iterable[Any]) -> list[Task]:
-    return [Task(ticket, metric, Place(*place)) for ticket, metric, *place in rows]
+def _as_tasks(rows: Iterable[Any]) -> list[ReviewTask]:
+    return [ReviewTask(ticket, metric, ResponseId(*place)) for ticket, metric, *place in rows]
 
 
-def find_tasks(store: Store, run: Run, tickets: Sequence[str]) -> dict[str, Task]:
+def find_tasks(store: Store, run: Run, tickets: Sequence[str]) -> dict[str, ReviewTask]:
     own, found = _select_tasks().filter_by(run=run.number), []
     for start in range(0, len(tickets), _TICKETS_A_READ):
         chunk = tickets[start : start + _TICKETS_A_READ]
@@ -110,8 +114,8 @@ def find_tasks(store: Store, run: Run, tickets: Sequence[str]) -> dict[str, Task
 
 
 def free_tasks(
-    connection: sql.Connection, pile: Pile, labeller: str, limit: int | None, after: str = ""
-) -> list[Task]:
+    connection: sql.Connection, pile: ReviewKey, labeller: str, limit: int | None, after: str = ""
+) -> list[ReviewTask]:
     """Return tasks that need a label which nobody else is giving, in the order of tickets."""
     theirs = labels.c.labeller != labeller
     holders = sql.select(sql.func.count()).where(
@@ -184,20 +188,20 @@ def write_votes(
     return set(connection.scalars(sql.select(tasks.c.ticket).where(written, tasks.c.missing <= 0)))
 
 
-def read_labels(store: Store, pile: Pile) -> Sequence[Any]:
+def read_labels(store: Store, pile: ReviewKey) -> Sequence[Any]:
     """Return the `position`, `model`, `sample`, `labeller` and `label` of each label given."""
     columns = tasks.c.position, tasks.c.model, tasks.c.sample, labels.c.labeller, labels.c.label
     return store.rows(sql.select(*columns).where(pile.within(), _ITS_LABELS, _GIVEN))
 
 
-def latest_tickets(store: Store, pile: Pile, labeller: str, limit: int) -> list[str]:
+def latest_tickets(store: Store, pile: ReviewKey, labeller: str, limit: int) -> list[str]:
     """Return those that a labeller has labelled, newest first."""
     query = sql.select(labels.c.ticket).where(pile.within(), _ITS_LABELS, _GIVEN)
     query = query.where(labels.c.labeller == labeller).order_by(labels.c.given.desc())
     return [ticket for (ticket,) in store.rows(query.limit(limit))]
 
 
-def count_tasks(store: Store, pile: Pile) -> dict[str, int]:
+def count_tasks(store: Store, pile: ReviewKey) -> dict[str, int]:
     """`held` counts the unfinished ones that someone is working on."""
     held = sql.exists().where(_ITS_LABELS, labels.c.held_until > time.time())
     count, unfinished = sql.func.count(), tasks.c.missing > 0
@@ -207,7 +211,7 @@ def count_tasks(store: Store, pile: Pile) -> dict[str, int]:
 
 
 def write_scores(
-    connection: sql.Connection, pile: Pile, dataset: PlannedDataset, results: Results
+    connection: sql.Connection, pile: ReviewKey, dataset: PlannedDataset, results: ResultRows
 ) -> None:
     """Put scores in place of any earlier ones, and move the run on by the items they complete."""
     rows = [dict(zip(scores.c.keys(), (pile.run, *row), strict=True)) for row in results.scores]

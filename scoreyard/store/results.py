@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sql
 
-from scoreyard.results import Results, Usage, Usages
+from scoreyard.core.results import ResultRows, Usage, Usages
 from scoreyard.spec.plan import Plan
 from scoreyard.store.database import Store
 from scoreyard.store.runs import OWNER_WRITE, Run, write_as_owner
@@ -27,7 +27,7 @@ _ADD_USAGE = (
 
 
 def record(
-    store: Store, run: Run, batch: Sequence[Results], usages: Usages, *, reused: bool = False
+    store: Store, run: Run, batch: Sequence[ResultRows], usages: Usages, *, reused: bool = False
 ) -> None:
     """Store results together with the progress and the spending that they stand for."""
     response_rows = [(run.number, *row) for results in batch for row in results.responses]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import msgspec
 import sqlalchemy as sql
 
-from scoreyard.errors import Halt, InputError
+from scoreyard.core.errors import InputError, RunStoppedError
 from scoreyard.spec.plan import Plan
 from scoreyard.store import schema, snapshots
 from scoreyard.store.database import Store
@@ -163,7 +163,7 @@ def write_as_owner(
     own = {"its_number": run.number, "its_owner": run.owner, "updated": time.time()}
     requested = connection.execute(update, own | values).scalar()
     if requested is None:
-        raise Halt("Another process has taken this run over, or deleted it.")
+        raise RunStoppedError("Another process has taken this run over, or deleted it.")
     return bool(requested)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 from scoreyard.store.database import Store
 from scoreyard.store.schema import items, run_snapshots, snapshots
 

@@ -4,21 +4,23 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from scoreyard.web import pages, review, sign_in
-from scoreyard.web.config import Config, load_config
-from scoreyard.web.errors import handle_errors
-from scoreyard.web.gate import Gate
-from scoreyard.web.hosting import Hosting
-from scoreyard.web.routes import (
+from scoreyard.web import pages
+from scoreyard.web.api import (
     boards,
     datasets,
     definitions,
     evaluate,
     models,
     results,
+    review,
     runs,
     tokens,
 )
+from scoreyard.web.auth import sign_in
+from scoreyard.web.auth.middleware import AuthMiddleware
+from scoreyard.web.config import Config, load_config
+from scoreyard.web.errors import handle_errors
+from scoreyard.web.server.model_registry import ModelRegistry
 from scoreyard.web.service import Service
 
 ROUTERS = [
@@ -36,10 +38,10 @@ ROUTERS = [
 ]
 
 
-def create_app(config: Config | None = None, hosting: Hosting | None = None) -> FastAPI:
+def create_app(config: Config | None = None, hosting: ModelRegistry | None = None) -> FastAPI:
     """The store and the operator's token come from the environment, as they do for the CLI."""
     config = config or load_config()
-    service = Service(config, hosting or Hosting(config))
+    service = Service(config, hosting or ModelRegistry(config))
     app = FastAPI(
         title="Scoreyard",
         version=version("scoreyard"),
@@ -50,7 +52,7 @@ def create_app(config: Config | None = None, hosting: Hosting | None = None) -> 
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    app.add_middleware(Gate, users=service.users, config=config)
+    app.add_middleware(AuthMiddleware, users=service.users, config=config)
     handle_errors(app)
     for router in ROUTERS:
         app.include_router(router)

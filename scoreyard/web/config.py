@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from scoreyard.errors import at
+from scoreyard.core.errors import at
 from scoreyard.scoring.registry import build_metric
 from scoreyard.spec.base import Section, read_yaml, validate
 from scoreyard.spec.dataset import DatasetSpec

@@ -16,13 +16,13 @@ import uvicorn
 from fastapi import FastAPI
 from ray import serve
 
-from scoreyard.errors import ScoreyardError
-from scoreyard.home import restore_user_home
+from scoreyard.core.errors import ScoreyardError
+from scoreyard.core.home import restore_user_home
 from scoreyard.store.owner import is_alive
 from scoreyard.web.app import create_app
 from scoreyard.web.config import Config, load_config
-from scoreyard.web.listening import listen
-from scoreyard.web.standing import Standing
+from scoreyard.web.server.listening import listen
+from scoreyard.web.server.resident_models import ResidentModels
 
 _SETTINGS = {
     "name": "service",
@@ -49,7 +49,7 @@ class Ingress:
         self._config = load_config(settings)
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        return create_app(self._config, Standing(self._config))
+        return create_app(self._config, ResidentModels(self._config))
 
 
 @dataclass
@@ -95,7 +95,7 @@ class Listener:
     async def _start(self, order: Order) -> None:
         os.environ.update(order.environment)
         socket = self._open.enter_context(listen(order.host, order.port))
-        hosting = await asyncio.to_thread(Standing, order.config, order.private)
+        hosting = await asyncio.to_thread(ResidentModels, order.config, order.private)
         app = await asyncio.to_thread(create_app, order.config, hosting)
         await self._open.enter_async_context(app.state.service.running())
         quiet: dict[str, Any] = {"access_log": False, "log_level": "warning", "ws": "none"}

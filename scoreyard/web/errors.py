@@ -10,41 +10,41 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from scoreyard.core.errors import InputError, ScoreyardError
 from scoreyard.data.limits import check_nesting
-from scoreyard.errors import InputError, ScoreyardError
 from scoreyard.models.chat_api import error_body
 from scoreyard.store.database import StoreError
 
 _MOST_FAULTS = 10
 
 
-class Forbidden(InputError):
+class ForbiddenError(InputError):
     pass
 
 
-class Missing(InputError):
+class NotFoundError(InputError):
     pass
 
 
-class Conflict(InputError):
+class ConflictError(InputError):
     pass
 
 
-class TooLarge(InputError):
+class TooLargeError(InputError):
     pass
 
 
-class Busy(InputError):
+class BusyError(InputError):
     pass
 
 
 # The first that fits counts. What is left is a model that failed.
 _STATUSES: dict[type[Exception], int] = {
-    Forbidden: 403,
-    Missing: 404,
-    Conflict: 409,
-    TooLarge: 413,
-    Busy: 429,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    TooLargeError: 413,
+    BusyError: 429,
     InputError: 422,
     StoreError: 503,
     ScoreyardError: 502,

@@ -2,7 +2,7 @@
 
 from fastapi import Request
 
-from scoreyard.reports.html import LANGUAGES
+from scoreyard.reports.render.html import LANGUAGES
 
 LANGUAGE_COOKIE = "scoreyard_language"
 

@@ -8,32 +8,32 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 from scoreyard.runs.execution import run_async
-from scoreyard.runs.trial import Tried, try_items
+from scoreyard.runs.preview import DatasetPreview, preview_items
 from scoreyard.spec.plan import Plan
 from scoreyard.store.database import open_store
 from scoreyard.store.runs import Run, find_run
-from scoreyard.web import errands
-from scoreyard.web.auth import Users
-from scoreyard.web.clerks import Clerks
+from scoreyard.web.auth.users import Users
 from scoreyard.web.config import Config
-from scoreyard.web.errors import Busy, Missing
-from scoreyard.web.hosting import Hosting, answering_within
-from scoreyard.web.queue import RunQueue
-from scoreyard.web.shapes import SentSpec
+from scoreyard.web.errors import BusyError, NotFoundError
+from scoreyard.web.jobs.queue import RunQueue
+from scoreyard.web.server.model_registry import ModelRegistry, answering_within
+from scoreyard.web.server.request_pool import RequestPool
+from scoreyard.web.submissions import handlers
+from scoreyard.web.submissions.schemas import SentSpec
 
 _TRIALS_AT_ONCE = 64
 
 
 class Service:
-    def __init__(self, config: Config, hosting: Hosting) -> None:
+    def __init__(self, config: Config, hosting: ModelRegistry) -> None:
         self.config, self.hosting, self.store = config, hosting, open_store()
         self.users = Users(self.store)
         self.queue = RunQueue(self.store, config.limits, hosting)
         # Apart, so that reading a large dataset never delays an on-demand evaluation.
-        self.scorers = Clerks(config, config.limits.scoring_seconds)
-        self.planners = Clerks(config, config.limits.planning_seconds)
+        self.scorers = RequestPool(config, config.limits.scoring_seconds)
+        self.planners = RequestPool(config, config.limits.planning_seconds)
         self._trials = ThreadPoolExecutor(_TRIALS_AT_ONCE, "trial")
         self._under_way = 0
 
@@ -41,7 +41,7 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         await self.hosting.start()
         working = asyncio.create_task(self.queue.work())
-        warming = asyncio.create_task(self.scorers.do(errands.warm_up))
+        warming = asyncio.create_task(self.scorers.do(handlers.warm_up))
         try:
             yield
         finally:
@@ -54,7 +54,9 @@ class Service:
     @contextmanager
     def turn(self) -> Iterator[None]:
         if self._under_way >= self.config.limits.requests:
-            raise Busy(f"{self._under_way} requests are under way, which is the limit. Try again.")
+            raise BusyError(
+                f"{self._under_way} requests are under way, which is the limit. Try again."
+            )
         self._under_way += 1
         try:
             yield
@@ -63,27 +65,29 @@ class Service:
 
     async def try_spec(
         self,
-        clerks: Clerks,
+        clerks: RequestPool,
         spec: SentSpec,
         count: int,
         dataset: str | None = None,
         indices: Sequence[int] = (),
         output: str | None = None,
-    ) -> errands.Records:
-        found = await clerks.do(errands.try_spec, spec, count, dataset, indices, output)
+    ) -> handlers.Records:
+        found = await clerks.do(handlers.preview_spec, spec, count, dataset, indices, output)
         if isinstance(found, list):
             return found
         # Waiting for a model would hold a clerk up, and a judge's rule could hold up this loop.
         plan, tried = found
         calls = self._trials.submit(lambda: run_async(self._call_models(plan, tried, output)))
         await asyncio.wrap_future(calls)
-        return await self.scorers.do(errands.finish_trial, plan, tried, output, "rules")
+        return await self.scorers.do(handlers.finish_preview, plan, tried, output, "rules")
 
-    async def _call_models(self, plan: Plan, tried: list[Tried], output: str | None) -> None:
+    async def _call_models(
+        self, plan: Plan, tried: list[DatasetPreview], output: str | None
+    ) -> None:
         hosted = (model for _, model in plan.participants() if model.hosted)
         engines = {model.identity: self.hosting.hosted_engine(model) for model in hosted}
         async with answering_within(self.config.limits.answer_seconds):
-            await try_items(plan, tried, output, engines, part="calls")
+            await preview_items(plan, tried, output, engines, part="calls")
 
 
 async def _service(request: Request) -> Service:
@@ -107,7 +111,7 @@ def _named_run(run: str, service: CurrentService) -> Run:
     try:
         return find_run(service.store, run)
     except InputError as error:
-        raise Missing(str(error).partition(" `scoreyard")[0]) from None
+        raise NotFoundError(str(error).partition(" `scoreyard")[0]) from None
 
 
 NamedRun = Annotated[Run, Depends(_named_run)]

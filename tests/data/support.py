@@ -8,8 +8,8 @@ import pyarrow.parquet
 import pytest
 import xlsxwriter
 
+from scoreyard.core.errors import InputError
 from scoreyard.data import open_dataset
-from scoreyard.errors import InputError
 from scoreyard.spec.dataset import DatasetSpec
 from tests.support import ROOT
 

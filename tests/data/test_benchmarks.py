@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from scoreyard.core.records import Response, ToolCall
 from scoreyard.data import open_dataset
-from scoreyard.data.catalogue import benchmark_files, load_benchmark
-from scoreyard.records import Response, ToolCall
+from scoreyard.data.benchmarks.catalogue import benchmark_files, load_benchmark
 from scoreyard.scoring.judging.prompts import judge_prompt
-from scoreyard.scoring.metric import Setting
+from scoreyard.scoring.metric import MetricContext
 from scoreyard.spec.dataset import DatasetSpec
 from tests.data.support import items_of, pairs_of, refusal, write, write_parquet
 from tests.support import ROOT, published, read_jsonl, score_all, settled
@@ -79,7 +79,7 @@ def test_mt_bench_judges_each_turn():
     items = items_of(published("mt_bench"), builtin="mt_bench")
     response = Response(earlier=["FIRST REPLY"], output="SECOND REPLY")
     for turn, metric in enumerate(metrics_of("mt_bench")):
-        settled(metric, items, Setting(judges=["judge"]))
+        settled(metric, items, MetricContext(judges=["judge"]))
         shown = [judge_prompt(metric["prompt"]).render(item, response) for item in items]
         assert all(("SECOND REPLY" in text) == bool(turn) for text in shown)
         assert (len(shown), sum("<worked_answer>" in text for text in shown)) == (80, 30)

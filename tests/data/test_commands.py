@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from scoreyard.cli.data import benchmarks, init
+from scoreyard.cli.commands.data import benchmarks, init
+from scoreyard.core.errors import InputError
 from scoreyard.data import open_dataset
-from scoreyard.errors import InputError
-from scoreyard.scoring.metric import Setting
+from scoreyard.scoring.metric import MetricContext
 from scoreyard.spec.run import load_spec
 from tests.data.support import write
 from tests.support import ROOT, settled, write_jsonl
@@ -25,7 +25,9 @@ def checked(path):
     [spec] = source.spec.datasets.values()
     items = [row.item for row in open_dataset(spec, source.folder).rows()]
     for metric in spec.metrics.values():
-        settled(metric.model_dump(exclude_unset=True), items, Setting(judges=source.spec.judges))
+        settled(
+            metric.model_dump(exclude_unset=True), items, MetricContext(judges=source.spec.judges)
+        )
     return source.spec, items, [metric.type for metric in spec.metrics.values()]
 
 

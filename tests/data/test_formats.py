@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 from tests.data.support import (
     as_csv,
     items_of,

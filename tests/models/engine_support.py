@@ -6,7 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-from scoreyard.records import Request, Sampling
+from scoreyard.core.records import Request, Sampling
 
 
 @cache

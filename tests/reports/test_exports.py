@@ -4,8 +4,8 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 import scoreyard
-from scoreyard.reports.exports import workbook
-from scoreyard.reports.exports.source import Export
+from scoreyard.reports.render.exports import workbook
+from scoreyard.reports.render.exports.source import Export
 from tests.endpoint import completion
 
 AWKWARD = ["007", "-5", "None", "答案，\n“好”", "<r>x</r>", "a_x0041_", "😀"]

@@ -1,8 +1,8 @@
 import pytest
 
 import scoreyard
-from scoreyard.reports.html import environment
-from scoreyard.reports.leaderboards import add_run, board_metrics, check_plan
+from scoreyard.reports.boards.leaderboards import add_run, board_metrics, check_plan
+from scoreyard.reports.render.html import environment
 from scoreyard.runs.commands import plan_run
 from scoreyard.store import runs
 from scoreyard.store.database import open_store

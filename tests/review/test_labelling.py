@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sql
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 from scoreyard.review import labelling
 from scoreyard.review.labelling import Given, give_labels, next_card, own_card
 from scoreyard.review.progress import review_progress, waiting_reviews

@@ -16,8 +16,8 @@ from aiohttp import web
 import scoreyard
 from scoreyard.store.database import open_store
 from scoreyard.store.runs import list_runs
-from tests.cluster import wait_until
 from tests.endpoint import failure, number_of
+from tests.ray_cluster import wait_until
 from tests.support import progress
 
 KILLS = int(os.environ.get("KILLS", "1"))

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 import scoreyard
-from tests.cluster import RAY, alive, wait_until
 from tests.endpoint import failure
+from tests.ray_cluster import RAY, alive, wait_until
 from tests.support import ROOT, SMALL_MODEL
 
 KEY = "sk-0123456789abcdef-hush"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cluster import free_port
+from tests.ray_cluster import free_port
 
 DATA = "datasets: {d: {path: sums.jsonl, metrics: {m: {type: number}}}}\n"
 MODEL = "models: {m: {base_url: 'URL', model: good}}\n"

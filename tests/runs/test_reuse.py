@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from scoreyard.models import weights
+from scoreyard.models.weights import model_files
 from tests.endpoint import completion, failure, number_of, sums
 
 pytestmark = pytest.mark.usefixtures("each_store")
@@ -184,14 +184,14 @@ def test_a_checkpoint_overwritten_in_place_is_a_new_model(tmp_path):
     path = tmp_path / "model.safetensors"
     with path.open("wb") as file:
         file.truncate(2**26 + 1)  # Large enough for its digest to be remembered.
-    before, times = weights.fingerprint(str(tmp_path)), path.stat()
+    before, times = model_files.fingerprint(str(tmp_path)), path.stat()
     (tmp_path / "optimizer.pt").write_text("not part of the model")
-    assert weights.fingerprint(str(tmp_path)) == before
+    assert model_files.fingerprint(str(tmp_path)) == before
     with path.open("r+b") as file:
         file.seek(2**25)
         file.write(b"1")
     os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
-    assert weights.fingerprint(str(tmp_path)) != before
+    assert model_files.fingerprint(str(tmp_path)) != before
 
 
 def test_a_run_that_never_reached_its_end_is_reused_row_by_row(calls, pinned, monkeypatch):

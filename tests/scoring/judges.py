@@ -1,7 +1,7 @@
 """A judge that answers from a script, for the tests of judged metrics."""
 
-from scoreyard.records import Item, Response, split_response
-from scoreyard.scoring.metric import Setting
+from scoreyard.core.records import Item, Response, split_response
+from scoreyard.scoring.metric import MetricContext
 from tests.support import score_all
 
 ITEM = Item("What is the capital of France?", ["Paris"])
@@ -30,5 +30,5 @@ class Scripted:
 
 def judged(options, judge, output="It is Paris.", item=ITEM, setting=None, **services):
     judges = judge if isinstance(judge, dict) else {"big": judge}
-    setting = setting or Setting(judges=list(judges), models=["new", "old"])
+    setting = setting or MetricContext(judges=list(judges), models=["new", "old"])
     return score_all(options, [item], [output], setting, judges=judges, **services)[0]

@@ -6,9 +6,9 @@ import pytest
 import sqlalchemy as sql
 
 import scoreyard
-from scoreyard.errors import Halt
-from scoreyard.results import Results
-from scoreyard.runs.planning import prepare
+from scoreyard.core.errors import RunStoppedError
+from scoreyard.core.results import ResultRows
+from scoreyard.runs.plan.planner import prepare
 from scoreyard.spec.run import load_spec
 from scoreyard.store import runs, schema
 from scoreyard.store.owner import SILENCE_SECONDS
@@ -51,8 +51,8 @@ def test_a_silent_driver_is_replaced_once_and_then_shut_out(each_store, make_spe
     first, second = (runs.find_run(each_store, stale.id) for _ in range(2))
     assert first.status == "stopped"
     assert (runs.take_over(each_store, first), runs.take_over(each_store, second)) == (True, False)
-    with pytest.raises(Halt, match="taken this run over"):
-        record(each_store, stale, [Results(inferred=1)], {})
+    with pytest.raises(RunStoppedError, match="taken this run over"):
+        record(each_store, stale, [ResultRows(inferred=1)], {})
     assert runs.find_run(each_store, stale.id).inferred == 0
 
 

@@ -17,7 +17,7 @@ from alembic.migration import MigrationContext
 from msgspec.structs import replace
 
 import scoreyard
-from scoreyard.runs.reuse import Reuse
+from scoreyard.runs.plan.reuse import ReuseFinder
 from scoreyard.store.database import open_store, upgrade
 from scoreyard.store.keys import earlier_responses
 from scoreyard.store.runs import find_run, load_plan
@@ -58,7 +58,7 @@ def test_responses_from_before_the_table_of_keys_are_found_by_key(home):
     store = open_store()
     run = find_run(store, "judged")
     plan = replace(load_plan(store, run), reuse=run.id)
-    Reuse(store, plan, None).file_sources()
+    ReuseFinder(store, plan, None).file_sources()
     own = sql.select(responses.c.key).filter_by(run=run.number).where(responses.c.body.is_not(None))
     keys = [key for (key,) in store.rows(own)]
     assert keys and {row.key for row in earlier_responses(store, keys)} == set(keys)

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 import scoreyard
-from tests.cluster import alive, wait_until
+from tests.ray_cluster import alive, wait_until
 from tests.support import progress
 from tests.vllm.support import GPUS, on_vllm
 

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from scoreyard.client import Client, ServiceError
-from tests.cluster import free_port, kill_tree, wait_until
 from tests.endpoint import sums
+from tests.ray_cluster import free_port, kill_tree, wait_until
 
 TOKEN, KEY = "the-operators-token", "the-endpoints-key"
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from scoreyard.scoring.registry import metric_class
-from scoreyard.web.allowed import METRICS
+from scoreyard.web.submissions.allowed import METRICS
 from tests.web.server import refused, sums_spec
 
 ITEM = {"prompt": "Q", "completion": "a", "output": "a", "tags": ["a", "b"]}

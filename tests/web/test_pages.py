@@ -10,8 +10,8 @@ from jinja2 import Environment, nodes
 from scoreyard.store.runs import find_run, load_plan
 from scoreyard.web.pages import lookups
 from scoreyard.web.pages.rendering import words
-from tests.cluster import wait_until
 from tests.endpoint import sums
+from tests.ray_cluster import wait_until
 from tests.web.server import sums_spec
 
 TEMPLATES = files("scoreyard.web.pages") / "templates"

@@ -3,7 +3,7 @@ import io
 import openpyxl
 import pytest
 
-from tests.cluster import wait_until
+from tests.ray_cluster import wait_until
 from tests.review.support import HUMAN
 from tests.web.server import sums_spec
 

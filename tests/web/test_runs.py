@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import xlsxwriter
 
-from tests.cluster import wait_until
 from tests.endpoint import sums
+from tests.ray_cluster import wait_until
 from tests.support import write_jsonl
 from tests.web.server import descendants, refused, sums_spec, wait_until_gone
 

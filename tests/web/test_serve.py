@@ -10,8 +10,8 @@ import pytest
 
 from scoreyard.spec.base import read_yaml
 from scoreyard.web.config import load_config
-from tests.cluster import wait_until
 from tests.endpoint import sums
+from tests.ray_cluster import wait_until
 from tests.support import ROOT
 from tests.web.server import KEY, TOKEN, descendants, sums_spec, wait_until_gone
 

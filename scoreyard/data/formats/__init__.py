@@ -13,13 +13,13 @@ from functools import cache
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
+from scoreyard.core.errors import InputError
 from scoreyard.data.limits import check_unpacked
-from scoreyard.data.source import Record, Source
-from scoreyard.errors import InputError
+from scoreyard.data.sources.local_file import LocalFile, Record
 
 
 @cache
-def readers() -> dict[str, Callable[[Source], Iterator[Record]]]:
+def readers() -> dict[str, Callable[[LocalFile], Iterator[Record]]]:
     names = [found.name for found in pkgutil.iter_modules(__path__)]
     modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
     return {suffix: module.read for module in modules for suffix in module.SUFFIXES}
@@ -29,7 +29,7 @@ def suffix_of(name: str) -> str:
     return PurePath(name.lower().removesuffix(".gz")).suffix.lstrip(".")
 
 
-def read_records(source: Source) -> Iterator[Record]:
+def read_records(source: LocalFile) -> Iterator[Record]:
     suffix = (source.reading.format or suffix_of(source.name)).lower().lstrip(".")
     if suffix not in readers():
         raise InputError(
@@ -49,7 +49,7 @@ def read_records(source: Source) -> Iterator[Record]:
         raise InputError(f"Cannot read {source.name}: {reason}.") from None
 
 
-def _unpacked(source: Source, target: Path) -> Source:
+def _unpacked(source: LocalFile, target: Path) -> LocalFile:
     """Unpack before reading: it is quick, so a cut-off or oversized archive is refused at once."""
     size = source.path.stat().st_size
     with gzip.open(source.path) as packed, target.open("wb") as plain:

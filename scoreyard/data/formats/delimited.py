@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
-from scoreyard.data.columns import is_export
+from scoreyard.core.errors import InputError
+from scoreyard.data.cells.table import HEADER_SEARCH_ROWS, Cells, known_names, table_records
+from scoreyard.data.layouts.columns import is_export
 from scoreyard.data.limits import MAX_ROW_SIZE, row_too_large
-from scoreyard.data.source import Record, Source
-from scoreyard.data.table import HEADER_SEARCH_ROWS, Cells, known_names, table_records
-from scoreyard.errors import InputError
+from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("csv", "tsv", "tab", "txt")
 
@@ -20,7 +20,7 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
 _GUARD = re.compile(r"\A'(?=['\s]*[=+\-@＝＋－＠])")
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: LocalFile) -> Iterator[Record]:
     with source.path.open("rb") as file:
         if file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             raise InputError(f"{source.name} is a workbook. Rename it, or add `format: xlsx`.")
@@ -44,7 +44,7 @@ def read(source: Source) -> Iterator[Record]:
     return table_records(rows, f"{source.name}, line", source.reading)
 
 
-def _likeliest_header(top: list[str], delimiter: str, source: Source) -> list[str]:
+def _likeliest_header(top: list[str], delimiter: str, source: LocalFile) -> list[str]:
     rows = []
     with suppress(csv.Error):
         for cells in csv.reader(top, delimiter=delimiter):
@@ -52,7 +52,7 @@ def _likeliest_header(top: list[str], delimiter: str, source: Source) -> list[st
     return max(rows, key=lambda cells: _fitness(cells, source), default=[])
 
 
-def _fitness(cells: list[str], source: Source) -> tuple[int, int]:
+def _fitness(cells: list[str], source: LocalFile) -> tuple[int, int]:
     """Known names tell a separator best. Failing those, it splits a line into short names."""
     known = known_names([cell.strip(' "') for cell in cells], source.reading)
     if known:
@@ -60,7 +60,7 @@ def _fitness(cells: list[str], source: Source) -> tuple[int, int]:
     return 0, len(cells) > 1 and all(len(cell) < 40 for cell in cells)
 
 
-def _rows(lines: Iterable[str], delimiter: str, spaced: bool, source: Source) -> Iterator[Cells]:
+def _rows(lines: Iterable[str], delimiter: str, spaced: bool, source: LocalFile) -> Iterator[Cells]:
     quote = '"' if source.reading.quotes else None
     reader = csv.reader(
         lines, delimiter=delimiter, quotechar=quote, skipinitialspace=spaced, strict=True

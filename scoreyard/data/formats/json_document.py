@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from scoreyard.data.columns import names_input
+from scoreyard.core.errors import InputError, suggest
+from scoreyard.data.cells.values import RowDecoder
+from scoreyard.data.layouts.columns import names_input
 from scoreyard.data.limits import MAX_ROW_SIZE, nested_too_deeply, row_too_large
-from scoreyard.data.source import Record, Source
-from scoreyard.data.values import RowDecoder
-from scoreyard.errors import InputError, suggest
+from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("json",)
 
@@ -18,7 +18,7 @@ _BLOCK = 2**16
 _find_end = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: LocalFile) -> Iterator[Record]:
     key = _key_of_rows(source)
     decode = RowDecoder().decode
     with source.text() as file:
@@ -26,7 +26,7 @@ def read(source: Source) -> Iterator[Record]:
             yield origin, decode(text, origin)
 
 
-def _key_of_rows(source: Source) -> str | None:
+def _key_of_rows(source: LocalFile) -> str | None:
     """Return the key under which the document keeps its rows, if it wraps them."""
     with source.text() as file:
         scanner = _Scanner(file, source.name)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from scoreyard.data.cells.values import RowDecoder
 from scoreyard.data.formats import json_document
-from scoreyard.data.source import Record, Source
-from scoreyard.data.values import RowDecoder
+from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("jsonl", "ndjson")
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: LocalFile) -> Iterator[Record]:
     with source.text() as file:
         start = file.read(4096).lstrip()
     if start.startswith(("[", "{\n")):  # Indented, or one list, whatever the name says.

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from scoreyard.data.source import Record, Source
+from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("lines",)
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: LocalFile) -> Iterator[Record]:
     header = source.reading.header
     column = header[0] if header and isinstance(header, list) else "prompt"
     for number, line in enumerate(source.lines(), 1):

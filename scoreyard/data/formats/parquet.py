@@ -5,15 +5,15 @@ from typing import Any
 
 import msgspec
 
+from scoreyard.core.errors import InputError
+from scoreyard.data.cells.values import plain
 from scoreyard.data.limits import MAX_ROW_SIZE, check_nesting, check_unpacked, row_too_large
-from scoreyard.data.source import Record, Source
-from scoreyard.data.values import plain
-from scoreyard.errors import InputError
+from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("parquet", "pq")
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: LocalFile) -> Iterator[Record]:
     import pyarrow
 
     number = 0
@@ -33,7 +33,7 @@ def read(source: Source) -> Iterator[Record]:
         raise InputError(f"Cannot read {source.name} as Parquet: {error}") from None
 
 
-def _batches(source: Source) -> Iterator[Any]:
+def _batches(source: LocalFile) -> Iterator[Any]:
     import pyarrow
     import pyarrow.parquet
 

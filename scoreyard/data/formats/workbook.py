@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from scoreyard.data.columns import is_export
+from scoreyard.core.errors import InputError, suggest
+from scoreyard.data.cells.table import HEADER_SEARCH_ROWS, Cells, known_names, table_records
+from scoreyard.data.cells.values import plain
+from scoreyard.data.layouts.columns import is_export
 from scoreyard.data.limits import MAX_ROW_SIZE, row_too_large
-from scoreyard.data.source import Record, Source
-from scoreyard.data.table import HEADER_SEARCH_ROWS, Cells, known_names, table_records
-from scoreyard.data.values import plain
-from scoreyard.errors import InputError, suggest
+from scoreyard.data.sources.local_file import LocalFile, Record
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
-    from scoreyard.data.sheet_markup import Markup
+    from scoreyard.data.cells.sheet_markup import Markup
 
 SUFFIXES = ("xlsx", "xlsm", "xls")
 
@@ -23,10 +23,10 @@ _DATE_PART = re.compile(r"y+|m+|d+|h+|s+")
 _DATE_FIELDS = {"y": "year", "m": "month", "d": "day", "h": "hour", "s": "second"}
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: LocalFile) -> Iterator[Record]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    from scoreyard.data.sheet_markup import check_archive, read_markup
+    from scoreyard.data.cells.sheet_markup import check_archive, read_markup
 
     check_archive(source)
     filled = []
@@ -78,7 +78,7 @@ def read(source: Source) -> Iterator[Record]:
         yield from table_records(_rows(sheet, markup, place), place, source.reading)
 
 
-def _is_note(sheet: CalamineSheet, source: Source) -> bool:
+def _is_note(sheet: CalamineSheet, source: LocalFile) -> bool:
     """One row is no table, and nor is one column without a header."""
     if sheet.height == 1 or sheet.width > 1:
         return sheet.height == 1

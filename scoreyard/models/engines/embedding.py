@@ -14,11 +14,16 @@ from torch.nn.functional import linear, normalize
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer
 
-from scoreyard.errors import InputError, ItemError
-from scoreyard.models.batching.worker import Job, Runner, Worker, admit_similar
-from scoreyard.models.engine import Load
-from scoreyard.models.pretrained import load_weights, loading, reading_args
-from scoreyard.records import Request, Response
+from scoreyard.core.errors import InputError, ItemError
+from scoreyard.core.records import Request, Response
+from scoreyard.models.engines.base import LoadOptions
+from scoreyard.models.engines.batching.model_thread import (
+    BatchRunner,
+    EngineRequest,
+    ModelThread,
+    admit_similar,
+)
+from scoreyard.models.engines.pretrained import load_weights, loading, reading_args
 
 Stage = Callable[[Tensor], Tensor]
 
@@ -35,13 +40,13 @@ _POOLINGS: list[tuple[str, str, Stage]] = [
 ]
 
 
-class _Encoder(Runner[Job]):
+class _Encoder(BatchRunner[EngineRequest]):
     def __init__(self, model: Any, padding: int, stages: list[Stage]) -> None:
         super().__init__(model, _ROWS)
         self._padding = padding
         self._stages = stages
 
-    def step(self, running: list[Job], waiting: deque[Job], rows: int) -> None:
+    def step(self, running: list[EngineRequest], waiting: deque[EngineRequest], rows: int) -> None:
         admit_similar(running, waiting, rows, _BATCH_TOKENS)
         tokens = [torch.tensor(job.tokens, device=self.model.device) for job in running]
         states = self.model(
@@ -56,7 +61,7 @@ class _Encoder(Runner[Job]):
 
 
 class EmbeddingEngine:
-    def __init__(self, folder: Path, load: Load) -> None:
+    def __init__(self, folder: Path, load: LoadOptions) -> None:
         if not (folder / "modules.json").is_file():
             raise InputError("it has no modules.json, so it is no sentence-transformers model.")
         modules = [
@@ -77,7 +82,7 @@ class EmbeddingEngine:
         )
         self._window = min(filter(None, limits))
         encoder = _Encoder(model, self._tokenizer.pad_token_id or 0, stages)
-        self._worker = Worker(encoder, load.threads)
+        self._worker = ModelThread(encoder, load.threads)
 
     async def generate(self, request: Request) -> Response:
         raise ItemError("This is an embedding model, so it can't write text.")
@@ -105,12 +110,14 @@ class EmbeddingEngine:
         return windows
 
     async def _embed_windows(self, windows: list[list[int]]) -> list[float]:
-        vectors = await asyncio.gather(*(self._worker.run(Job(window)) for window in windows))
+        vectors = await asyncio.gather(
+            *(self._worker.run(EngineRequest(window)) for window in windows)
+        )
         vector = _mean(torch.stack(vectors), [len(window) for window in windows])
         return list((normalize(vector, dim=0) if self._unit_length else vector).tolist())
 
 
-def load(folder: Path, load: Load) -> EmbeddingEngine:
+def load(folder: Path, load: LoadOptions) -> EmbeddingEngine:
     with loading(folder):
         return EmbeddingEngine(folder, load)
 

@@ -9,23 +9,23 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM
 
-from scoreyard.errors import InputError, ItemError
-from scoreyard.models.batching.packed import PackedRunner
-from scoreyard.models.batching.padded import PaddedRunner
-from scoreyard.models.batching.sequence import Sequence
-from scoreyard.models.batching.worker import Runner, Worker
-from scoreyard.models.chat import CANNOT_EMBED, Chat
-from scoreyard.models.engine import Files, Load
-from scoreyard.models.lora import Lora
-from scoreyard.models.pretrained import cpu_cache_bytes, load_weights, loading
-from scoreyard.records import Request, Response
+from scoreyard.core.errors import InputError, ItemError
+from scoreyard.core.records import Request, Response
+from scoreyard.models.engines.base import LoadOptions, ModelFiles
+from scoreyard.models.engines.batching.model_thread import BatchRunner, ModelThread
+from scoreyard.models.engines.batching.packed import PackedRunner
+from scoreyard.models.engines.batching.padded import PaddedRunner
+from scoreyard.models.engines.batching.sequence import Sequence
+from scoreyard.models.engines.chat.codec import CANNOT_EMBED, ChatCodec
+from scoreyard.models.engines.lora import Lora
+from scoreyard.models.engines.pretrained import cpu_cache_bytes, load_weights, loading
 
 _log = logging.getLogger(__name__)
 _LIMITS = {"max_num_seqs": 64, "max_num_batched_tokens": 512, "kv_cache_memory_bytes": None}
 
 
 class TransformersEngine:
-    def __init__(self, files: Files, load: Load) -> None:
+    def __init__(self, files: ModelFiles, load: LoadOptions) -> None:
         self._load = load
         self._lora: Lora | None = None
         self._take(files, keep_base=False)
@@ -37,7 +37,7 @@ class TransformersEngine:
     async def embed(self, texts: list[str]) -> list[list[float]]:
         raise ItemError(CANNOT_EMBED)
 
-    async def swap(self, files: Files, *, same_base: bool) -> None:
+    async def swap(self, files: ModelFiles, *, same_base: bool) -> None:
         await self._worker.close()  # Which empties the prefix cache.
         keep_base = same_base and (self._lora is None or self._lora.removable)
         if not keep_base:
@@ -51,15 +51,15 @@ class TransformersEngine:
         await self._worker.close()
         self._let_go()
 
-    def _take(self, files: Files, keep_base: bool) -> None:
+    def _take(self, files: ModelFiles, keep_base: bool) -> None:
         with loading(files.folder):
-            self.chat = Chat(files.folder, self._load, files.adapter)
+            self.chat = ChatCodec(files.folder, self._load, files.adapter)
             if not keep_base:
                 self.runner = _runner(files.folder, self._load, self.chat)
             elif self._lora:
                 self._lora.remove()
             self._lora = Lora(self.runner.model, files.adapter) if files.adapter else None
-        self._worker: Worker[Sequence] = Worker(self.runner, self._load.threads)
+        self._worker: ModelThread[Sequence] = ModelThread(self.runner, self._load.threads)
 
     def _let_go(self) -> None:
         """There may be no room for two sets of weights."""
@@ -69,11 +69,11 @@ class TransformersEngine:
             torch.cuda.empty_cache()
 
 
-def load(folder: Path, load: Load, adapter: Path | None = None) -> TransformersEngine:
-    return TransformersEngine(Files(folder, adapter), load)
+def load(folder: Path, load: LoadOptions, adapter: Path | None = None) -> TransformersEngine:
+    return TransformersEngine(ModelFiles(folder, adapter), load)
 
 
-def _runner(folder: Path, load: Load, chat: Chat) -> Runner[Sequence]:
+def _runner(folder: Path, load: LoadOptions, chat: ChatCodec) -> BatchRunner[Sequence]:
     arguments = dict(load.engine_args)
     rows, step_tokens, cache_bytes = (_take_limit(arguments, name) for name in _LIMITS)
     model = load_weights(AutoModelForCausalLM, folder, load, arguments)
@@ -92,7 +92,7 @@ def _take_limit(arguments: dict[str, Any], name: str) -> Any:
     return value
 
 
-def _cache_bytes(load: Load) -> int:
+def _cache_bytes(load: LoadOptions) -> int:
     if load.gpus:
         free, total = torch.cuda.mem_get_info()
         return int(0.7 * min(free, total * load.gpus - torch.cuda.memory_allocated()))

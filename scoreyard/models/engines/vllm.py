@@ -8,13 +8,13 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from scoreyard.errors import InputError, ItemError
-from scoreyard.models.adapters import adapter_settings, changes_base
-from scoreyard.models.chat import CANNOT_EMBED, Chat, Prompt
-from scoreyard.models.engine import Died, Files, Load, Transient
-from scoreyard.models.pretrained import cpu_cache_bytes, explain, loading
-from scoreyard.models.vllm_log import ErrorLog
-from scoreyard.records import Request, Response
+from scoreyard.core.errors import InputError, ItemError
+from scoreyard.core.records import Request, Response
+from scoreyard.models.engines.base import EngineDiedError, LoadOptions, ModelFiles, TransientError
+from scoreyard.models.engines.chat.codec import CANNOT_EMBED, ChatCodec, TokenizedPrompt
+from scoreyard.models.engines.pretrained import cpu_cache_bytes, explain, loading
+from scoreyard.models.engines.vllm_log import ErrorLog
+from scoreyard.models.weights.adapters import adapter_settings, changes_base
 
 # Each engine on a shared card also needs memory that vLLM doesn't count.
 _USABLE_SHARE = 0.9
@@ -26,11 +26,11 @@ _KILLED = "It logged no cause, as when the system kills a process for lack of me
 
 
 class VllmEngine:
-    def __init__(self, files: Files, load: Load) -> None:
+    def __init__(self, files: ModelFiles, load: LoadOptions) -> None:
         from vllm import AsyncEngineArgs
 
         self._load, self._closed = load, False
-        self.chat = Chat(files.folder, load, files.adapter)
+        self.chat = ChatCodec(files.folder, load, files.adapter)
         arguments = engine_arguments(files.folder, load, self.chat.max_model_len, files.adapter)
         self._most_rank = arguments.get("max_lora_rank", 0)
         self._llm, self._log = _start(AsyncEngineArgs(**arguments))
@@ -51,10 +51,10 @@ class VllmEngine:
     async def embed(self, texts: list[str]) -> list[list[float]]:
         raise ItemError(CANNOT_EMBED)
 
-    async def swap(self, files: Files, *, same_base: bool) -> None:
+    async def swap(self, files: ModelFiles, *, same_base: bool) -> None:
         if files.adapter and _rank(files.adapter) > self._most_rank:
             raise InputError("The engine was started with no room for an adapter of this rank.")
-        self.chat = await asyncio.to_thread(Chat, files.folder, self._load, files.adapter)
+        self.chat = await asyncio.to_thread(ChatCodec, files.folder, self._load, files.adapter)
         # The pause ends what is left of abandoned requests, and empties the prefix cache.
         await self._llm.pause_generation(mode="abort", clear_cache=True)
         if self._lora:
@@ -76,10 +76,12 @@ class VllmEngine:
 
     def check_health(self) -> None:
         if self._closed:
-            raise Transient("The engine is closed.")
+            raise TransientError("The engine is closed.")
         if self._llm.errored:
             cause = explain(self._log.cause(self._llm.dead_error))
-            raise Died(f"vLLM has died. {_KILLED if 'EngineDeadError' in cause else cause}")
+            raise EngineDiedError(
+                f"vLLM has died. {_KILLED if 'EngineDeadError' in cause else cause}"
+            )
 
     async def close(self) -> None:
         if not self._closed:
@@ -92,7 +94,7 @@ class VllmEngine:
         number = self._swaps + 1
         return adapter and LoRARequest(f"adapter-{number}", number, str(adapter))
 
-    async def _complete(self, prompt: Prompt) -> Any:
+    async def _complete(self, prompt: TokenizedPrompt) -> Any:
         from vllm.inputs import tokens_input
 
         self.check_health()
@@ -107,13 +109,13 @@ class VllmEngine:
         except Exception as error:
             self.check_health()
             # Later releases give the errors that are worth a retry an HTTP status.
-            kind = Transient if getattr(error, "status_code", None) == 503 else ItemError
+            kind = TransientError if getattr(error, "status_code", None) == 503 else ItemError
             raise kind(f"vLLM failed the request. {explain(error.__cause__ or error)}") from error
         if reply.finish_reason not in ("stop", "length"):
-            raise Transient(f"vLLM ended the request early: {reply.finish_reason}.")
+            raise TransientError(f"vLLM ended the request early: {reply.finish_reason}.")
         return reply
 
-    def _parameters(self, prompt: Prompt) -> Any:
+    def _parameters(self, prompt: TokenizedPrompt) -> Any:
         from vllm.sampling_params import RequestOutputKind, SamplingParams, StructuredOutputsParams
 
         final = RequestOutputKind.FINAL_ONLY
@@ -147,7 +149,7 @@ class VllmEngine:
 
 
 def engine_arguments(
-    folder: Path, load: Load, max_model_len: int, adapter: Path | None = None
+    folder: Path, load: LoadOptions, max_model_len: int, adapter: Path | None = None
 ) -> dict[str, Any]:
     """Prefix caching is left to vLLM, which turns it on for every model that supports it."""
     arguments: dict[str, Any] = {
@@ -161,7 +163,7 @@ def engine_arguments(
     if not load.gpus:
         # A CPU build would take most of the memory, and compile for minutes.
         arguments |= {"kv_cache_memory_bytes": cpu_cache_bytes(), "enforce_eager": True}
-        arguments["worker_extension_cls"] = "scoreyard.models.vllm_worker.Extension"
+        arguments["worker_extension_cls"] = "scoreyard.models.engines.vllm_worker.Extension"
     elif load.gpus < 1:
         arguments["gpu_memory_utilization"] = _USABLE_SHARE * load.gpus
     elif load.gpus > 1:
@@ -186,7 +188,7 @@ def _rank(adapter: Path) -> int:
     return int(settings["r"])
 
 
-def load(folder: Path, load: Load, adapter: Path | None = None) -> VllmEngine:
+def load(folder: Path, load: LoadOptions, adapter: Path | None = None) -> VllmEngine:
     _require_device(load)
     os.environ["VLLM_NO_USAGE_STATS"] = "1"
     # An engine stays on one node. Unless told, vLLM finds and uses the machine's outward address.
@@ -195,10 +197,10 @@ def load(folder: Path, load: Load, adapter: Path | None = None) -> VllmEngine:
     # That sampler is compiled at the first start, and never used for requests that have a seed.
     os.environ.setdefault("VLLM_USE_FLASHINFER_SAMPLER", "0")
     with loading(folder):
-        return VllmEngine(Files(folder, adapter), load)
+        return VllmEngine(ModelFiles(folder, adapter), load)
 
 
-def _require_device(load: Load) -> None:
+def _require_device(load: LoadOptions) -> None:
     """Each build of vLLM runs on one kind of device, whichever the model was given."""
     from vllm.platforms import current_platform
 

@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Any, NamedTuple
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 from scoreyard.scoring.calls.reading import Call, calls_in_json, same_name
 from scoreyard.scoring.columns import decode
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from scoreyard.records import Response
+from scoreyard.core.records import Response
+from scoreyard.replies.fences import split_fences
+from scoreyard.replies.json_text import json_spans
+from scoreyard.replies.python_syntax import parse, statements
 from scoreyard.scoring.columns import decode
-from scoreyard.scoring.fences import split_fences
-from scoreyard.scoring.json_text import json_spans
-from scoreyard.scoring.programs.syntax import parse, statements
 
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|(?=<tool_call>)|\Z)", re.S)
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")

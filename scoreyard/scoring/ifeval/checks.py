@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, StringConstraints
 
-from scoreyard.errors import suggest
+from scoreyard.core.errors import suggest
 from scoreyard.scoring.ifeval.text import (
     count_capital_words,
     count_sentences,

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from pydantic import create_model
 
-from scoreyard.errors import InputError, suggest
-from scoreyard.records import Item
+from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.records import Item
 from scoreyard.scoring.columns import list_column
 from scoreyard.scoring.ifeval.checks import CHECKS
 from scoreyard.spec.base import Section, validate

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from operator import mul
 from typing import Any, Literal
 
-from scoreyard.errors import ItemError
-from scoreyard.records import Message
+from scoreyard.core.errors import ItemError
+from scoreyard.core.records import Message
 from scoreyard.scoring.judging.claims import Verdict
 from scoreyard.scoring.judging.scales import Scale
 from scoreyard.scoring.services import Judge

@@ -6,21 +6,21 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
-from scoreyard.errors import InputError, suggest
-from scoreyard.records import Item, Score
+from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.records import Item, Score
 from scoreyard.scoring.judging.asking import Mode, Question, Ruling, ask
 from scoreyard.scoring.judging.prompts import JudgePrompt, judge_prompt
 from scoreyard.scoring.judging.rubrics import Rubric, load_rubric
 from scoreyard.scoring.judging.scales import Scale
 from scoreyard.scoring.judging.text import Language, language_of
-from scoreyard.scoring.metric import Metric, Setting
+from scoreyard.scoring.metric import Metric, MetricContext
 from scoreyard.scoring.services import Services
 from scoreyard.spec.base import OneOrMore
 
 EMPTY_ANSWER = "the answer is empty, so no judge was asked"
 
 
-def choose_judges(named: Sequence[str], setting: Setting) -> list[str]:
+def choose_judges(named: Sequence[str], setting: MetricContext) -> list[str]:
     """Return the judges that a metric names, or the spec's only one."""
     if not named and not setting.judges:
         raise InputError("it needs a judge. Add one under `judges`.")
@@ -58,7 +58,7 @@ class Judged(Metric):
     def judge_names(self) -> list[str]:
         return self.judge
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         self.judge = choose_judges(self.judge, setting)
         if self.prompt is not None and self.rubric is not None:
             raise InputError("give either `rubric` or `prompt`, not both.")

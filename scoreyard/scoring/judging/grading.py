@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from scoreyard.errors import InputError, ItemError
-from scoreyard.records import Item, Response, Score
+from scoreyard.core.errors import InputError, ItemError
+from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.judging.asking import Ruling
 from scoreyard.scoring.judging.base import EMPTY_ANSWER, Judged, record
-from scoreyard.scoring.metric import Metric, Setting
+from scoreyard.scoring.metric import Metric, MetricContext
 from scoreyard.scoring.registry import build_metric
 from scoreyard.scoring.services import Services
 
@@ -35,7 +35,7 @@ class Grading(Judged):
     def embedder_names(self) -> list[str]:
         return self.rule.embedder_names() if self.rule else []
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         super().bind(setting)
         if rule := self.rule:
             if isinstance(rule, Judged) or rule.runs_code or rule.pass_at or rule.type == "human":

@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from scoreyard.errors import InputError, ItemError
-from scoreyard.records import Item, Response
+from scoreyard.core.errors import InputError, ItemError
+from scoreyard.core.records import Item, Response
 from scoreyard.scoring.variables import variables
-from scoreyard.spec.templates import template
+from scoreyard.spec.prompt_template import template
 
 _TAG = re.compile(r"</([^\W\d][\w-]*)>")
 _AFTER_PLACEHOLDER = re.compile(

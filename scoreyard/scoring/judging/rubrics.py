@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from scoreyard.errors import InputError, suggest
+from scoreyard.core.errors import InputError, suggest
 from scoreyard.scoring.judging.text import Language
 from scoreyard.spec.base import Section, read_yaml, validate
 

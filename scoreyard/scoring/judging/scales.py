@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from string import ascii_uppercase
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 from scoreyard.scoring.judging import grammar
 from scoreyard.scoring.judging.claims import ClaimFinder, Reading, Verdict
+from scoreyard.scoring.judging.selection import own_verdict
 from scoreyard.scoring.judging.text import Language, tidy
-from scoreyard.scoring.judging.weighing import own_verdict
 
 _WORDING = {
     "en": {

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import PrivateAttr
 
-from scoreyard.records import Item, Score
-from scoreyard.scoring.corpus import CorpusMetric
-from scoreyard.scoring.overlap import ngrams, shared
-from scoreyard.scoring.tokens import OTHER_UNSPACED, Scripts
+from scoreyard.core.records import Item, Score
+from scoreyard.scoring.text.corpus import CorpusMetric
+from scoreyard.scoring.text.overlap import ngrams, shared
+from scoreyard.scoring.text.tokens import OTHER_UNSPACED, Scripts
 
 ORDERS = (1, 2, 3, 4)
 

@@ -5,13 +5,13 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from scoreyard.errors import InputError
-from scoreyard.records import Item, Score
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Item, Score
 from scoreyard.scoring.extraction.choices import read_choice, read_explicit_choice
 from scoreyard.scoring.extraction.letters import Chosen
 from scoreyard.scoring.extraction.options import Options
 from scoreyard.scoring.extraction.statements import narrow
-from scoreyard.scoring.sides import PassOrFail, shortened
+from scoreyard.scoring.text.sides import PassOrFail, shortened
 
 # With nothing to go by, later letters are likelier to be words (Y, N, NO) than options.
 _USUAL_LETTERS = "ABCDEFGHIJ"

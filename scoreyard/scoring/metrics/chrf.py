@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from scoreyard.records import Item, Score
-from scoreyard.scoring.corpus import CorpusMetric
+from scoreyard.core.records import Item, Score
+from scoreyard.scoring.text.corpus import CorpusMetric
 
 ORDER = 6
 BETA = 2

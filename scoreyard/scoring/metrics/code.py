@@ -4,13 +4,13 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from scoreyard.errors import InputError
-from scoreyard.records import Item, Response, Score
-from scoreyard.scoring.metric import Metric, Setting
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Item, Response, Score
+from scoreyard.isolation.sandbox.client import Sandbox, require_isolation
+from scoreyard.isolation.sandbox.job import SandboxJob
+from scoreyard.scoring.metric import Metric, MetricContext
 from scoreyard.scoring.programs.answer import extract_code
 from scoreyard.scoring.programs.problem import read_problem
-from scoreyard.scoring.sandbox.client import Sandbox, require_isolation
-from scoreyard.scoring.sandbox.job import Job
 from scoreyard.scoring.services import Services
 
 
@@ -31,7 +31,7 @@ class Code(Metric):
     def pass_at(self) -> int:
         return self.k
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         if self.k > setting.samples:
             raise InputError(
                 f"pass@{self.k} needs at least {self.k} samples an item, and there are "
@@ -48,6 +48,8 @@ class Code(Metric):
         if not code:
             return Score(0.0, steps={"code": "", "failure": "the reply defines nothing to test"})
         sources = {"prompt": problem.prelude, "answer": code, "tests": problem.tests}
-        outcome = await services.shared(Sandbox).run(Job(sources, self.cpu_seconds, self.memory_mb))
+        outcome = await services.shared(Sandbox).run(
+            SandboxJob(sources, self.cpu_seconds, self.memory_mb)
+        )
         steps = {"code": code, "failure": outcome.failure, "printed": outcome.printed}
         return Score(float(not outcome.failure), steps={k: v for k, v in steps.items() if v})

@@ -3,11 +3,11 @@
 import math
 from typing import Literal
 
-from scoreyard.errors import InputError, ItemError, suggest
-from scoreyard.records import Item, Response, Score
-from scoreyard.scoring.metric import Setting
+from scoreyard.core.errors import InputError, ItemError, suggest
+from scoreyard.core.records import Item, Response, Score
+from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.services import Services
-from scoreyard.scoring.sides import TwoSided
+from scoreyard.scoring.text.sides import TwoSided
 
 
 class Cosine(TwoSided):
@@ -18,7 +18,7 @@ class Cosine(TwoSided):
     def embedder_names(self) -> list[str]:
         return [self.model]
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         super().bind(setting)
         if "/" not in self.model and self.model not in setting.judges:
             raise InputError(

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from scoreyard.scoring.overlap import WordOverlap, ngram_f_measure
-from scoreyard.scoring.tokens import squad_words
+from scoreyard.scoring.text.overlap import WordOverlap, ngram_f_measure
+from scoreyard.scoring.text.tokens import squad_words
 
 
 class F1(WordOverlap):

@@ -3,8 +3,8 @@
 import json
 from typing import Literal
 
-from scoreyard.errors import InputError, ItemError, suggest
-from scoreyard.records import Item, Response, Score
+from scoreyard.core.errors import InputError, ItemError, suggest
+from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.metric import Metric
 from scoreyard.scoring.services import Services
 

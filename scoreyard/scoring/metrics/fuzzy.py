@@ -4,9 +4,9 @@ from typing import Literal
 
 from rapidfuzz.distance import Indel
 
-from scoreyard.records import Item, Score
+from scoreyard.core.records import Item, Score
 from scoreyard.scoring.extraction.phrases import normalised
-from scoreyard.scoring.sides import TwoSided
+from scoreyard.scoring.text.sides import TwoSided
 
 
 class Fuzzy(TwoSided):

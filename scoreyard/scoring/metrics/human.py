@@ -4,9 +4,9 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from scoreyard.errors import InputError, suggest
-from scoreyard.records import Item, Response, Score
-from scoreyard.scoring.metric import AwaitsLabel, Metric
+from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.records import Item, Response, Score
+from scoreyard.scoring.metric import AwaitingLabelError, Metric
 from scoreyard.scoring.metrics.judge_label import Labels
 from scoreyard.scoring.services import Services
 from scoreyard.spec.base import OneOrMore
@@ -42,5 +42,5 @@ class Human(Metric):
 
     async def score(self, item: Item, response: Response, services: Services) -> Score:
         if response.output.strip() or response.tool_calls:
-            raise AwaitsLabel
+            raise AwaitingLabelError
         return Score(0.0, steps={"note": "the answer is empty, so nobody was asked"})

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
-from scoreyard.records import Item, Response, Score
+from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.ifeval.instruction import read_instructions
 from scoreyard.scoring.metric import Metric
 from scoreyard.scoring.services import Services

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from scoreyard.errors import InputError, ItemError, suggest
-from scoreyard.records import Item, Response, Score
+from scoreyard.core.errors import InputError, ItemError, suggest
+from scoreyard.core.records import Item, Response, Score
+from scoreyard.replies.fences import split_fences
+from scoreyard.replies.json_text import json_spans, strict_json
 from scoreyard.scoring.columns import decode
-from scoreyard.scoring.fences import split_fences
-from scoreyard.scoring.json_text import json_spans, strict_json
-from scoreyard.scoring.metric import Metric, Setting
+from scoreyard.scoring.metric import Metric, MetricContext
 from scoreyard.scoring.services import Services
 from scoreyard.spec.base import read_yaml
 
@@ -32,7 +32,7 @@ class JsonSchema(Metric):
 
     needs_reference: ClassVar[bool] = False
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         if self.source is None:
             return
         if self.column is not None:

@@ -6,13 +6,13 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from scoreyard.errors import InputError
+from scoreyard.core.errors import InputError
 from scoreyard.scoring.judging.asking import Ruling
 from scoreyard.scoring.judging.grading import Grading
 from scoreyard.scoring.judging.rubrics import Rubric, load_rubric
 from scoreyard.scoring.judging.scales import LabelScale
 from scoreyard.scoring.judging.text import Language, tidy
-from scoreyard.scoring.metric import Setting
+from scoreyard.scoring.metric import MetricContext
 from scoreyard.spec.base import OneOrMore, Section
 
 Label = Annotated[
@@ -46,7 +46,7 @@ class JudgeLabel(Grading):
     aliases: dict[Label, OneOrMore[Label]] = {}
     """Other words that the judge may write for a label."""
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         super().bind(setting)
         if self.rubric:
             _fit(self.labels, load_rubric(self.rubric), "en")

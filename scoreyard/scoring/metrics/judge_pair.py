@@ -7,15 +7,15 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from scoreyard.errors import InputError, ItemError, suggest
-from scoreyard.records import Item, Response, Score, split_response
+from scoreyard.core.errors import InputError, ItemError, suggest
+from scoreyard.core.records import Item, Response, Score, split_response
 from scoreyard.scoring.judging.asking import Ruling
 from scoreyard.scoring.judging.base import EMPTY_ANSWER, Judged, record
 from scoreyard.scoring.judging.claims import Verdict
 from scoreyard.scoring.judging.scales import LabelScale
-from scoreyard.scoring.metric import Setting
+from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.services import Services
-from scoreyard.spec.templates import as_text
+from scoreyard.spec.prompt_template import as_text
 
 _WORTH_TO_FIRST: dict[Verdict, float] = {"A": 1.0, "B": 0.0, "C": 0.5}
 _ALIASES = {"A": ["A>B", "A>>B"], "B": ["B>A", "B>>A"], "C": ["A=B", "tie", "draw", "平局", "平手"]}
@@ -44,7 +44,7 @@ class JudgePair(Judged):
         language = self.language or "en"
         return LabelScale(["A", "B", "C"], language, _ALIASES, _MEANINGS[language])
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         super().bind(setting)
         is_model = self.baseline in setting.models
         self.baseline_is = self.baseline_is or ("model" if is_model else "column")

@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from scoreyard.errors import InputError
-from scoreyard.records import Item, Score
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Item, Score
 from scoreyard.scoring.extraction.phrases import as_label, bare, normalised
-from scoreyard.scoring.sides import PassOrFail
+from scoreyard.scoring.text.sides import PassOrFail
 
 _TESTS: dict[str, Callable[[str, str], bool]] = {
     "equals": operator.eq,

@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 from typing import Any, ClassVar, Literal
 
-from scoreyard.errors import InputError, ItemError
-from scoreyard.records import Item, Response, Score
+from scoreyard.core.errors import InputError, ItemError
+from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.extraction.formulas import (
     as_latex,
     as_number,
@@ -17,7 +17,7 @@ from scoreyard.scoring.extraction.formulas import (
 from scoreyard.scoring.extraction.numerals import same_number
 from scoreyard.scoring.extraction.phrases import bare, normalised
 from scoreyard.scoring.services import Services
-from scoreyard.scoring.sides import PassOrFail, shortened
+from scoreyard.scoring.text.sides import PassOrFail, shortened
 
 DECIMAL_PLACES = 9
 STEP_SECONDS = 10

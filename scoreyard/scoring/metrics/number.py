@@ -6,11 +6,11 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from scoreyard.errors import InputError
-from scoreyard.records import Item, Score
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Item, Score
 from scoreyard.scoring.extraction.numbers import read_number
 from scoreyard.scoring.extraction.numerals import Numeral, same_number
-from scoreyard.scoring.sides import PassOrFail, shortened
+from scoreyard.scoring.text.sides import PassOrFail, shortened
 
 
 @lru_cache(maxsize=4096)

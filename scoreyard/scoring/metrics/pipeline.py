@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from scoreyard.errors import ItemError
-from scoreyard.records import Item, Response, Score
+from scoreyard.core.errors import ItemError
+from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.judging.base import choose_judges
 from scoreyard.scoring.judging.prompts import judge_prompt
 from scoreyard.scoring.judging.scales import NumberScale
 from scoreyard.scoring.judging.text import language_of
-from scoreyard.scoring.metric import Setting
-from scoreyard.scoring.own.function import NOT_DEFINING
-from scoreyard.scoring.own.results import OwnMetric
-from scoreyard.scoring.own.steps import JudgeStep, PythonStep, State
+from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.services import Services
+from scoreyard.scoring.user_code.function import NOT_DEFINING
+from scoreyard.scoring.user_code.results import UserCodeMetric
+from scoreyard.scoring.user_code.steps import JudgeStep, PipelineState, PythonStep
 
 _TI_ONE_KEYS = {"filename": "file", "file_content": "code"}
 
@@ -31,7 +31,7 @@ def _from_ti_one(step: object) -> object:
 Step = Annotated[PythonStep | JudgeStep, Field(discriminator="type"), BeforeValidator(_from_ti_one)]
 
 
-class Pipeline(OwnMetric):
+class Pipeline(UserCodeMetric):
     type: Literal["pipeline"] = "pipeline"
     steps: list[Step] = Field(min_length=1)
 
@@ -39,7 +39,7 @@ class Pipeline(OwnMetric):
         named = (step.judge for step in self.steps if isinstance(step, JudgeStep))
         return list(dict.fromkeys(filter(None, named)))
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         for step in self.steps:
             if isinstance(step, PythonStep):
                 step.read(setting.folder, step.type)
@@ -50,7 +50,7 @@ class Pipeline(OwnMetric):
             self._verdicts.check_mode(last.mode == "expected", last.instruction)
 
     def inspect(self, item: Item) -> None:
-        earlier = State(item, Response(), []).earlier_steps()
+        earlier = PipelineState(item, Response(), []).earlier_steps()
         for place, step in enumerate(self.steps):
             if isinstance(step, PythonStep):
                 step.check(item, earlier)
@@ -65,7 +65,7 @@ class Pipeline(OwnMetric):
     async def score(self, item: Item, response: Response, services: Services) -> Score:
         if empty := self.score_if_empty(response):
             return empty
-        state = State(item, response, [*response.earlier, response.output])
+        state = PipelineState(item, response, [*response.earlier, response.output])
         for number, step in enumerate(self.steps, 1):
             name = f"{number}. {step.type}"
             try:

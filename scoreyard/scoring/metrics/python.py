@@ -2,17 +2,17 @@
 
 from typing import Any, Literal
 
-from scoreyard.records import Item, Response, Score
-from scoreyard.scoring.metric import Setting
-from scoreyard.scoring.own.function import NOT_DEFINING, Function, offer
-from scoreyard.scoring.own.results import OwnMetric
+from scoreyard.core.records import Item, Response, Score
+from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.services import Services
+from scoreyard.scoring.user_code.function import NOT_DEFINING, Function, offer
+from scoreyard.scoring.user_code.results import UserCodeMetric
 
 
-class Python(OwnMetric, Function):
+class Python(UserCodeMetric, Function):
     type: Literal["python"] = "python"
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         self.read(setting.folder, "score")
 
     def inspect(self, item: Item) -> None:

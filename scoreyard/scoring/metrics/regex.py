@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from scoreyard.errors import InputError
-from scoreyard.records import Item, Response, Score
-from scoreyard.scoring.metric import Setting
-from scoreyard.scoring.patterns import compiled, first_match, with_literals
-from scoreyard.scoring.sides import COMPLETION, PassOrFail, shortened
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Item, Response, Score
+from scoreyard.scoring.metric import MetricContext
+from scoreyard.scoring.text.patterns import compiled, first_match, with_literals
+from scoreyard.scoring.text.sides import COMPLETION, PassOrFail, shortened
 from scoreyard.scoring.variables import variables
 
 
@@ -19,7 +19,7 @@ class Regex(PassOrFail):
     op: Literal["contains", "not_contains", "equals"] = "contains"
     ignore_case: bool = False
 
-    def bind(self, setting: Setting) -> None:
+    def bind(self, setting: MetricContext) -> None:
         super().bind(setting)
         if self.pattern and self.reference != COMPLETION:
             raise InputError("give either `pattern` or `reference`, not both.")

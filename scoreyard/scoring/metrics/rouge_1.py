@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from scoreyard.scoring.overlap import WordOverlap, ngram_f_measure
+from scoreyard.scoring.text.overlap import WordOverlap, ngram_f_measure
 
 
 class Rouge1(WordOverlap):

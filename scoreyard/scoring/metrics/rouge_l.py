@@ -4,7 +4,7 @@ from typing import Literal
 
 from rapidfuzz.distance import LCSseq
 
-from scoreyard.scoring.overlap import WordOverlap, f_measure
+from scoreyard.scoring.text.overlap import WordOverlap, f_measure
 
 
 class RougeL(WordOverlap):

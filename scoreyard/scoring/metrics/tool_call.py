@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from scoreyard.records import Item, Response, Score
+from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.calls.expected import mismatch, read_expected, shown
 from scoreyard.scoring.calls.reading import calls_made
 from scoreyard.scoring.metric import Metric

@@ -6,11 +6,11 @@ import textwrap
 from collections.abc import Iterator, Set
 from itertools import chain
 
-from scoreyard.scoring.fences import Piece, split_fences
-from scoreyard.scoring.programs.syntax import (
+from scoreyard.replies.fences import Piece, split_fences
+from scoreyard.replies.python_syntax import (
     Definition,
     Function,
-    Statement,
+    PythonStatement,
     binds,
     parses,
     statements,
@@ -64,7 +64,7 @@ def defines(text: str, names: Set[str]) -> bool:
     return any((match[1] or match[2]) in names for match in _DEFINED.finditer(text))
 
 
-def _statements(texts: list[str]) -> list[Statement]:
+def _statements(texts: list[str]) -> list[PythonStatement]:
     return [statement for text in texts for statement in statements(textwrap.dedent(text))]
 
 
@@ -93,7 +93,7 @@ def _last_definition(texts: list[str], tested: Set[str]) -> str | None:
     return None
 
 
-def _implements(found: list[Statement], tested: Set[str]) -> bool:
+def _implements(found: list[PythonStatement], tested: Set[str]) -> bool:
     return any(binds(node) & tested and not _is_stub(node) for node, _ in found)
 
 
@@ -134,7 +134,7 @@ def _readings_as_body(text: str) -> Iterator[str]:
         yield re.sub(f"^{indented[0][:-1]}", "    ", body, flags=re.M)
 
 
-def _assemble(main: list[Statement], others: list[Statement], tested: Set[str]) -> str:
+def _assemble(main: list[PythonStatement], others: list[PythonStatement], tested: Set[str]) -> str:
     """Keep `main` less its examples, with whatever it lacks that another block supplies."""
     main = [s for s in main if not _is_prose(s.node) and not isinstance(s.node, ast.Return)]
     own = {name for statement in main for name in binds(statement.node)}

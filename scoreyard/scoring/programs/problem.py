@@ -4,11 +4,11 @@ import ast
 import re
 from typing import NamedTuple
 
-from scoreyard.errors import InputError
-from scoreyard.records import Item
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import Item
+from scoreyard.replies.python_syntax import Definition, Function, binds, parse, statements, uses
 from scoreyard.scoring.columns import list_column
 from scoreyard.scoring.programs.answer import code_pieces, defines
-from scoreyard.scoring.programs.syntax import Definition, Function, binds, parse, statements, uses
 
 _CAN_FAIL = re.compile("assert|raise")
 

@@ -2,11 +2,11 @@
 
 from fastapi import Request, Response
 
-from scoreyard.errors import InputError
-from scoreyard.reports.comparison import compare_runs
-from scoreyard.reports.history import model_history
-from scoreyard.reports.leaderboards import list_boards, show_board
-from scoreyard.web.auth import READERS
+from scoreyard.core.errors import InputError
+from scoreyard.reports.boards.history import model_history
+from scoreyard.reports.boards.leaderboards import list_boards, show_board
+from scoreyard.reports.compare.comparison import compare_runs
+from scoreyard.web.auth.users import READERS
 from scoreyard.web.pages import lookups
 from scoreyard.web.pages.rendering import page_router, render
 from scoreyard.web.service import CurrentService

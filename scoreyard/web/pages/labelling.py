@@ -5,7 +5,7 @@ from fastapi import Request, Response
 from scoreyard.review.labelling import labelled_tickets
 from scoreyard.review.progress import review_progress, waiting_reviews
 from scoreyard.review.reviews import find_review, open_reviews
-from scoreyard.web.auth import LABELLERS, Labeller
+from scoreyard.web.auth.users import LABELLERS, Labeller
 from scoreyard.web.pages.rendering import page_router, render
 from scoreyard.web.service import CurrentService, NamedRun
 

@@ -5,8 +5,8 @@ from operator import itemgetter
 
 import sqlalchemy as sql
 
-from scoreyard.reports.filters import Filter
-from scoreyard.reports.items import Record, item_records
+from scoreyard.reports.run.filters import Filter
+from scoreyard.reports.run.items import Record, item_records
 from scoreyard.spec.plan import Plan
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run, list_runs

@@ -10,21 +10,21 @@ from typing import Annotated, Any
 from fastapi import Form, Request, Response, UploadFile
 from starlette.concurrency import run_in_threadpool
 
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import encode
+from scoreyard.core.results import storable
 from scoreyard.data.formats import readers
-from scoreyard.errors import InputError
-from scoreyard.records import encode
-from scoreyard.results import storable
 from scoreyard.scoring.judging.rubrics import load_rubric, rubric_names
 from scoreyard.spec.base import parse_yaml, validate
-from scoreyard.store import shelf
-from scoreyard.web.auth import ADMINS
-from scoreyard.web.copies import local_copy
+from scoreyard.store import definitions
+from scoreyard.web.api import datasets, evaluate, runs
+from scoreyard.web.api.entries import Entries
+from scoreyard.web.auth.users import ADMINS
 from scoreyard.web.pages.outline import Outline, read_outline
 from scoreyard.web.pages.rendering import page_router, render
-from scoreyard.web.routes import datasets, evaluate, runs
-from scoreyard.web.routes.entries import Entries
+from scoreyard.web.server.temp_files import local_copy
 from scoreyard.web.service import TURN, CurrentService, Service
-from scoreyard.web.shapes import DatasetSettings
+from scoreyard.web.submissions.schemas import DatasetSettings
 
 router = page_router(ADMINS)
 
@@ -74,7 +74,7 @@ async def stored_part(
     """Show how an uploaded file is read. `settings` change that, if it can be read with them."""
     entry, problem = await run_in_threadpool(Entries(service, "dataset").editable, name), ""
     chosen = entry["settings"] | _read_settings(settings or "{}")
-    async with local_copy(partial(shelf.copy_upload, service.store, entry["upload"])) as path:
+    async with local_copy(partial(definitions.copy_upload, service.store, entry["upload"])) as path:
         outline = await service.planners.do(read_outline, path, entry["file"], chosen)
     if settings:
         try:
@@ -86,7 +86,9 @@ async def stored_part(
 
 
 @router.post("/new/try", dependencies=[TURN])
-async def try_part(request: Request, trial: evaluate.Trial, service: CurrentService) -> Response:
+async def try_part(
+    request: Request, trial: evaluate.PreviewRequest, service: CurrentService
+) -> Response:
     by_item: dict[tuple[str, int], list[dict[str, Any]]] = {}
     for record in (await evaluate.try_spec(trial, service))["items"]:
         by_item.setdefault((record["dataset"], record["index"]), []).append(record)
@@ -106,7 +108,7 @@ def _read_settings(text: str) -> dict[str, Any]:
 
 def _data_part(
     request: Request,
-    entry: shelf.Entry,
+    entry: definitions.Entry,
     settings: dict[str, Any],
     outline: Outline,
     problem: str = "",

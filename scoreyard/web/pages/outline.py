@@ -8,14 +8,14 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from scoreyard.data.columns import assign_roles
+from scoreyard.core.errors import InputError
+from scoreyard.data.cells.sheet_markup import check_archive
 from scoreyard.data.formats import read_records, suffix_of, workbook
-from scoreyard.data.sheet_markup import check_archive
-from scoreyard.data.source import Source
-from scoreyard.errors import InputError
+from scoreyard.data.layouts.columns import assign_roles
+from scoreyard.data.sources.local_file import LocalFile
 from scoreyard.spec.base import validate
-from scoreyard.spec.dataset import Reading
-from scoreyard.spec.templates import as_text
+from scoreyard.spec.dataset import ReadOptions
+from scoreyard.spec.prompt_template import as_text
 from scoreyard.web.config import Config
 
 _ROWS, _CHARACTERS = 5, 200
@@ -33,8 +33,8 @@ def read_outline(_: Config, path: Path, name: str, settings: dict[str, Any]) -> 
     """A clerk's errand. It stops at the first fault, which reading the whole file then reports."""
     outline = Outline()
     with suppress(InputError, CalamineError):
-        reading = {key: value for key, value in settings.items() if key in Reading.model_fields}
-        source = Source(path, name, validate(Reading, reading, name))
+        reading = {key: value for key, value in settings.items() if key in ReadOptions.model_fields}
+        source = LocalFile(path, name, validate(ReadOptions, reading, name))
         if suffix_of(name) in workbook.SUFFIXES:
             check_archive(source)
             with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:

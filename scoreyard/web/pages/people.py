@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 
 from scoreyard.store.tokens import list_tokens
-from scoreyard.web.auth import ADMINS
+from scoreyard.web.auth.users import ADMINS
 from scoreyard.web.pages.rendering import page_router, render
 from scoreyard.web.service import CurrentService
 

@@ -13,9 +13,9 @@ from fastapi.responses import HTMLResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from starlette.exceptions import HTTPException
 
-from scoreyard.errors import ScoreyardError
-from scoreyard.reports import html
-from scoreyard.spec.templates import as_text
+from scoreyard.core.errors import ScoreyardError
+from scoreyard.reports.render import html
+from scoreyard.spec.prompt_template import as_text
 from scoreyard.web.errors import StrictRoute, reply_to
 from scoreyard.web.language import language_of
 

@@ -6,19 +6,19 @@ from fastapi import Query, Request, Response
 from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
-from scoreyard.reports.filters import Filter
-from scoreyard.reports.items import page_items
-from scoreyard.reports.leaderboards import list_boards
-from scoreyard.reports.report import build_report
+from scoreyard.reports.boards.leaderboards import list_boards
+from scoreyard.reports.run.filters import Filter
+from scoreyard.reports.run.items import page_items
+from scoreyard.reports.run.report import build_report
 from scoreyard.review.audit import audit_report
 from scoreyard.review.reviews import find_audit, possible_reviews
 from scoreyard.review.tables import corrected_table
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run, list_runs, load_plan
-from scoreyard.web.auth import READERS, Anyone
+from scoreyard.web.api import results
+from scoreyard.web.auth.users import READERS, Anyone
 from scoreyard.web.pages import lookups
 from scoreyard.web.pages.rendering import page_router, render
-from scoreyard.web.routes import results
 from scoreyard.web.service import CurrentService, NamedRun
 
 router = page_router()

@@ -1,0 +1,182 @@
+"""Commands that make a run's calls: run, rescore, resume and retry."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from scoreyard.cli import options
+from scoreyard.cli.commands.review import explain_labelling
+from scoreyard.cli.output import AsJson, RunName, say, show, show_json, show_table
+from scoreyard.core.errors import InputError
+
+if TYPE_CHECKING:
+    from scoreyard.runs.execution import Executor
+    from scoreyard.runs.plan.planner import PreparedRun
+    from scoreyard.store.database import Store
+    from scoreyard.store.runs import Run
+
+ExecutorOption = Annotated[
+    Literal["auto", "ray", "local"],
+    typer.Option(help="Run on Ray or in this process. `auto` starts Ray where it pays."),
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Show the calls, tokens and cost to come, and stop.")
+]
+
+
+def run(
+    spec: options.SpecPath = None,
+    model: options.Models = None,
+    dataset: options.Datasets = None,
+    metric: options.Metrics = None,
+    judge: options.Judges = None,
+    api_key_env: options.KeyVariable = None,
+    var: options.Variables = None,
+    baseline: options.Baseline = None,
+    system_prompt: options.SystemPrompt = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Sample N items a dataset.")] = None,
+    executor: ExecutorOption = "auto",
+    reuse: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Reuse this run's endpoint calls.")
+    ] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Reuse nothing.")] = False,
+    board: Annotated[
+        str | None, typer.Option(help="Enter this leaderboard, which supplies the metrics.")
+    ] = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run an evaluation, or continue its interrupted run."""
+    if executor == "ray" and not dry_run:
+        from scoreyard.cluster.connection import warm_up
+
+        warm_up()
+    from scoreyard.runs.commands import plan_run
+    from scoreyard.store.database import open_store
+
+    supplied = {"baseline": baseline, "system_prompt": system_prompt}
+    changes = options.changes(model, judge, dataset, metric, api_key_env, var, **supplied)
+    source = options.load(spec, changes)
+    store = open_store()
+    if board:
+        from scoreyard.reports.boards import leaderboards
+
+        leaderboards.supply_metrics(store, board, source)
+    prepared = plan_run(store, source, limit, reuse, fresh)
+    if board:
+        leaderboards.check_plan(store, board, prepared.plan, prepared.items)
+
+    def enter(started: Run) -> None:
+        if board:
+            leaderboards.add_run(store, board, started, items=prepared.items)
+
+    _start(store, prepared, executor, dry_run, as_json, enter)
+
+
+def rescore(
+    name: RunName,
+    spec: options.SpecPath = None,
+    dataset: options.Datasets = None,
+    metric: options.Metrics = None,
+    judge: options.Judges = None,
+    api_key_env: options.KeyVariable = None,
+    executor: ExecutorOption = "auto",
+    fresh: Annotated[bool, typer.Option("--fresh", help="Ask the judges again too.")] = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score a run's responses with its spec as it is now, or with another, calling no candidate."""
+    from scoreyard.runs.commands import plan_rescoring
+    from scoreyard.store.database import open_store
+    from scoreyard.store.runs import find_run
+
+    store, changes = open_store(), options.changes(None, judge, dataset, metric, api_key_env)
+    prepared = plan_rescoring(store, find_run(store, name), spec, changes, fresh)
+    _start(store, prepared, executor, dry_run, as_json)
+
+
+def _start(
+    store: Store,
+    prepared: PreparedRun,
+    executor: Executor,
+    dry_run: bool,
+    as_json: bool,
+    entered: Callable[[Run], object] = id,
+) -> None:
+    from scoreyard.cli.views.progress import watching
+    from scoreyard.runs import commands
+
+    if dry_run:
+        from scoreyard.runs.plan.forecast import forecast
+
+        (show_json if as_json else _show_forecast)(forecast(store, prepared))
+        return
+    with watching() as observer:
+        ended = commands.start(store, prepared, executor, observer, entered)
+    conclude(store, ended, as_json)
+
+
+def _show_forecast(forecast: dict[str, Any]) -> None:
+    if forecast["continues"]:
+        show(f"This would continue the interrupted run {forecast['continues']}.")
+    header = "Role", "Model", "Calls", "Tokens in", "Tokens out", "Cost"
+    rows = [
+        (
+            *(role, name),
+            *(f"{entry[key]:,}" for key in ("calls", "input_tokens", "output_tokens")),
+            "-" if entry["cost"] is None else f"{entry['cost']:.4f}",
+        )
+        for role, section in (("candidate", "models"), ("judge", "judges"))
+        for name, entry in forecast[section].items()
+    ]
+    show_table(header, rows, header[2:])
+    if any(forecast["reused"].values()):
+        show(
+            "{responses:,} responses and {scores:,} scores would be reused.".format(
+                **forecast["reused"]
+            )
+        )
+    show("Tokens and cost are estimates. Nothing was run.")
+
+
+def resume(name: RunName, as_json: AsJson = False, executor: ExecutorOption = "auto") -> None:
+    """Continue an interrupted run, without its spec or its data files."""
+    _continue(name, as_json, executor, finished=False)
+
+
+def retry(name: RunName, as_json: AsJson = False, executor: ExecutorOption = "auto") -> None:
+    """Try a finished run's failed items again."""
+    _continue(name, as_json, executor, finished=True)
+
+
+def _continue(name: str, as_json: bool, executor: Executor, finished: bool) -> None:
+    from scoreyard.cli.views.progress import watching
+    from scoreyard.runs import commands
+    from scoreyard.store.database import open_store
+    from scoreyard.store.runs import find_run
+
+    store = open_store()
+    found = find_run(store, name)
+    if finished and found.done + found.failed < found.total and found.interrupted:
+        raise InputError(f"Run {found.id} has not finished. Use `scoreyard resume {found.id}`.")
+    if found.status == "completed" and not (finished and found.failed):
+        say(f"Run {found.id} has finished.")
+    else:
+        with watching() as observer:
+            commands.resume(store, found, executor, observer)
+    conclude(store, found, as_json)
+
+
+def conclude(store: Store, ended: Run, as_json: bool) -> None:
+    from scoreyard.cli.commands.results import show_report
+    from scoreyard.reports.run.report import build_report
+
+    if ended.interrupted:
+        say(f"Run {ended.id} stopped. {ended.message}")
+        say(f"The same command continues it, and so does `scoreyard resume {ended.id}`.")
+    show_report(build_report(store, ended), as_json)
+    if ended.status == "awaiting_labels":
+        explain_labelling(ended)
+    if ended.interrupted or ended.failed:
+        raise typer.Exit(1)

@@ -1,0 +1,23 @@
+"""Token counts where no tokenizer is at hand."""
+
+import msgspec
+
+from scoreyard.core.records import Request
+
+_TOKENS_A_MESSAGE = 4
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes a token, which holds roughly for English and for Chinese."""
+    return (len(text.encode(errors="replace")) + 3) // 4
+
+
+def estimate_request(request: Request) -> int:
+    tools = len(msgspec.json.encode(request.tools)) // 4 if request.tools else 0
+    texts = (str(message.get("content") or "") for message in request.messages)
+    return tools + sum(estimate_tokens(text) + _TOKENS_A_MESSAGE for text in texts)
+
+
+def most_input_tokens(request: Request) -> int:
+    """No tokenizer makes more than one token of a byte. The rest is for the chat template."""
+    return len(msgspec.json.encode((request.messages, request.tools))) + 32

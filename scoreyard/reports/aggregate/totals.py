@@ -1,0 +1,137 @@
+"""Item scores to totals. Every interface gets its figures from here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from scoreyard.core.errors import InputError, suggest
+from scoreyard.reports.aggregate.values import DatasetValues, Positions
+from scoreyard.stats.estimates import Estimate, Stratum, estimate, reduce_samples
+from scoreyard.stats.sampling import Floats, total
+
+
+@dataclass(frozen=True)
+class DatasetScores:
+    """One model's results on one dataset: items x metrics on 0..1, with the samples reduced."""
+
+    name: str
+    metrics: list[str]
+    metric_weights: list[float]
+    weight: float
+    groups: Positions | None
+    values: Floats
+    floor: Floats
+    """The values if every unscored response got the lowest score."""
+    ceiling: Floats
+    unscored: list[int]
+    """How many responses each metric lacks."""
+
+    def stratum(self, values: Floats) -> Stratum:
+        return Stratum(values, self.metric_weights, self.weight, self.groups)
+
+    def alone(self, metric: int | None = None) -> DatasetScores:
+        """Return this dataset, or one of its metrics, to be totalled whatever its weight."""
+        kept = slice(None) if metric is None else slice(metric, metric + 1)
+        weights = self.metric_weights if metric is None else [1.0]
+        values, floor, ceiling = (v[:, kept] for v in (self.values, self.floor, self.ceiling))
+        names, unscored = self.metrics[kept], self.unscored[kept]
+        return DatasetScores(
+            self.name, names, weights, 1.0, self.groups, values, floor, ceiling, unscored
+        )
+
+    def item_scores(self) -> Floats:
+        """Return each item's weighted score, or NaN if a metric that counts is unscored."""
+        weights = np.array(self.metric_weights) if any(self.metric_weights) else 1.0
+        weights = np.broadcast_to(weights, len(self.metrics))
+        scores: Floats = self.values[:, weights > 0] @ weights[weights > 0] / weights.sum()
+        return scores
+
+
+def sheet_of(dataset: DatasetValues, model: int) -> DatasetScores:
+    plan = dataset.plan
+    unscored = [int(np.isnan(dataset.of(model, n)).sum()) for n in range(len(plan.metrics))]
+    values = _reduced(dataset, model)
+    floor, ceiling = (_reduced(dataset, model, end) if any(unscored) else values for end in (0, 1))
+    names, weights = [m.name for m in plan.metrics], [m.weight for m in plan.metrics]
+    return DatasetScores(
+        plan.name, names, weights, plan.weight, dataset.groups, values, floor, ceiling, unscored
+    )
+
+
+def _reduced(dataset: DatasetValues, model: int, unscored: float | None = None) -> Floats:
+    """Return items x metrics on 0..1, perhaps with a value in place of the unscored."""
+    table = np.empty((len(dataset.plan.metrics), dataset.values.shape[2]))
+    for place, metric in enumerate(dataset.plan.metrics):
+        low, high = metric.scale
+        scaled = dataset.of(model, place) - low
+        scaled /= high - low
+        if unscored is not None:
+            scaled[np.isnan(scaled)] = unscored
+        table[place] = reduce_samples(scaled, metric.pass_at)
+    return table.T
+
+
+def sheets_of(datasets: Sequence[DatasetValues], model: int) -> list[DatasetScores]:
+    return [sheet_of(dataset, model) for dataset in datasets]
+
+
+def scopes(sheets: Sequence[DatasetScores]) -> dict[str, list[DatasetScores]]:
+    """Return all that has a score: "" for the total, each `DATASET` and each `DATASET.METRIC`."""
+    found = {"": list(sheets)}
+    for sheet in sheets:
+        found[sheet.name] = [sheet.alone()]
+        for place, metric in enumerate(sheet.metrics):
+            found.setdefault(f"{sheet.name}.{metric}", [sheet.alone(place)])
+    return found
+
+
+def scope(sheets: Sequence[DatasetScores], name: str) -> list[DatasetScores]:
+    if name not in (known := scopes(sheets)):
+        raise InputError(f"There is no score called {name!r}. {suggest(name, filter(None, known))}")
+    return known[name]
+
+
+def strata(sheets: Sequence[DatasetScores]) -> list[Stratum]:
+    return [sheet.stratum(sheet.values) for sheet in sheets]
+
+
+def extremes(sheets: Sequence[DatasetScores]) -> tuple[list[Stratum], list[Stratum]]:
+    """Return the worst and the best that the results can become."""
+    return [s.stratum(s.floor) for s in sheets], [s.stratum(s.ceiling) for s in sheets]
+
+
+def is_complete(sheets: Sequence[DatasetScores]) -> bool:
+    return not any(any(sheet.unscored) for sheet in sheets)
+
+
+def figures(sheets: Sequence[DatasetScores]) -> dict[str, Any]:
+    """Return the score, its interval, and the range that unscored responses leave open."""
+    found, complete = estimate(strata(sheets)), is_complete(sheets)
+    ends = [found, found] if complete else [total(end) for end in extremes(sheets)]
+    span = [points(end.mean) for end in ends if end] or [0.0, 100.0]
+    return {**described(found), "complete": complete, "range": span}
+
+
+def described(found: Estimate | None) -> dict[str, Any]:
+    if found is None:
+        return {"score": None, "interval": None}
+    return {"score": points(found.mean), "interval": [points(found.low), points(found.high)]}
+
+
+def estimate_of(entry: dict[str, Any]) -> Estimate | None:
+    """The reverse of `described`."""
+    if entry["score"] is None:
+        return None
+    return Estimate(*(value / 100 for value in (entry["score"], *entry["interval"])))
+
+
+def points(share: float) -> float:
+    return exact(100 * share)
+
+
+def exact(value: float) -> float:
+    """Undo the rounding errors that make 57 of 100 come out as 56.99999999999999."""
+    short = round(value, 6)
+    return short + 0.0 if abs(short - value) <= 1e-14 * max(abs(value), 1.0) else value

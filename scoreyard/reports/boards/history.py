@@ -1,0 +1,94 @@
+"""A model's scores over time or training steps, with the drops that are more than noise."""
+
+from typing import Any, NamedTuple
+
+import sqlalchemy as sql
+
+from scoreyard.core.errors import InputError
+from scoreyard.core.records import encode
+from scoreyard.core.results import storable
+from scoreyard.reports.aggregate.totals import estimate_of, exact
+from scoreyard.reports.boards.standings import public, standings
+from scoreyard.reports.boards.terms import Terms, stored, terms_of
+from scoreyard.spec.plan import Plan, PlannedModel
+from scoreyard.stats.comparisons import dropped
+from scoreyard.store.database import Store
+from scoreyard.store.runs import Run, list_runs, load_plan
+from scoreyard.store.schema import participants, runs
+
+
+class _Point(NamedTuple):
+    run: Run
+    model: PlannedModel
+
+
+def model_history(store: Store, model: str, *, last: int = 200) -> dict[str, Any]:
+    """Follow a model's name, or a `series` of checkpoints, through its `last` runs.
+
+    Runs on other data or metrics form other `lines`, the newest first. Each line takes the
+    weights of its newest run.
+    """
+    if last < 1:
+        raise InputError("Ask for at least one run.")
+    lines: list[tuple[Terms, list[_Point]]] = []
+    for run in _runs_of(store, storable(model) or "", last):
+        plan = load_plan(store, run)
+        own = [_Point(run, m) for m in plan.models if model in (m.name, m.options.get("series"))]
+        if own:
+            _line_for(store, lines, plan).extend(own)
+    if not lines:
+        raise InputError(f"No ended run has results of a model or series called {model!r}.")
+    return {"model": model, "lines": [_line(store, *line) for line in lines]}
+
+
+def _runs_of(store: Store, model: str, last: int) -> list[Run]:
+    named = sql.select(participants.c.run).filter_by(role="candidate", name=model)
+    in_series = runs.c.plan.contains(f'"series":{encode(model)}', autoescape=True)
+    found = list_runs(store, runs.c.number.in_(named) | in_series, runs.c.inferred > 0, limit=last)
+    return [run for run in found if run.status not in ("queued", "running")]
+
+
+def _line_for(store: Store, lines: list[tuple[Terms, list[_Point]]], plan: Plan) -> list[_Point]:
+    for terms, points in lines:
+        if not terms.differences(plan, stored(store)):
+            return points
+    lines.append((terms_of(store, plan), []))
+    return lines[-1][1]
+
+
+def _line(store: Store, terms: Terms, points: list[_Point]) -> dict[str, Any]:
+    by_step = all("step" in point.model.options for point in points)
+    points.sort(key=lambda p: (p.model.options["step"] if by_step else 0, p.run.number))
+    found = standings(store, terms, list({point.run.id: point.run for point in points}.values()))
+    shown = []
+    before: dict[str, Any] | None = None
+    peak: dict[str, Any] | None = None
+    for run, model in points:
+        entry = found[run.id][model.name]
+        step = model.options.get("step")
+        change = exact(entry["range"][0] - before["range"][0]) if before else None
+        drop = _drop(peak, entry) if peak else False
+        shown.append(
+            {"model": model.name, "step": step, **run.summary(), **public(entry)}
+            | {"change": change, "drop": drop}
+        )
+        if entry["complete"]:
+            before = entry
+            # Small steps down add up against the peak. Once marked, they start again.
+            if drop or not peak or entry["range"][0] >= peak["range"][0]:
+                peak = entry
+    return {
+        "datasets": {d.name: [metric.name for metric in d.metrics] for d in terms.plan.datasets},
+        "by": "step" if by_step else "time",
+        "points": shown,
+    }
+
+
+def _drop(peak: dict[str, Any], entry: dict[str, Any]) -> bool | None:
+    """Return None where unscored items could hide a drop."""
+    earlier = estimate_of(peak)
+    at_worst, at_best = (
+        bool(earlier and (end := estimate_of(entry[name])) and dropped(earlier, end))
+        for name in ("worst", "best")
+    )
+    return at_best if at_best == at_worst else None

@@ -1,0 +1,121 @@
+"""A pipeline's steps, and the state that they hand on to one another."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from scoreyard.core.errors import ItemError
+from scoreyard.core.records import Item, Response
+from scoreyard.scoring.judging.asking import Mode, Question, ask, opening
+from scoreyard.scoring.judging.prompts import judge_prompt
+from scoreyard.scoring.judging.scales import Scale
+from scoreyard.scoring.services import Services
+from scoreyard.scoring.user_code.function import Function, offer
+from scoreyard.spec.base import Section
+from scoreyard.spec.prompt_template import as_text
+
+
+@dataclass
+class PipelineState:
+    item: Item
+    response: Response
+    """As the steps so far have left it, like `item`."""
+    candidates: list[str]
+    """Every form that the candidate's answer has had."""
+    edits: dict[str, Any] = field(default_factory=dict)
+    """What the steps so far have set in `data`."""
+    result: Any = None
+    judgements: list[tuple[Any, Any, Any]] = field(default_factory=list)
+    """Each judge step's request, response and judge."""
+    log: dict[str, Any] = field(default_factory=dict)
+
+    def earlier_steps(self) -> dict[str, Any]:
+        """What came of the steps so far: each judge step in a list, and the last by itself."""
+        names: dict[str, Any] = {"result": self.result}
+        for place, name in enumerate(("judge_req", "judge_resp", "judge_model")):
+            names[f"{name}s"] = [judgement[place] for judgement in self.judgements]
+            names[name] = self.judgements[-1][place] if self.judgements else None
+        return names
+
+    def offered(self) -> dict[str, Any]:
+        names = offer(self.item, self.response)
+        return {**names, "data": {**names["data"], **self.edits}, **self.earlier_steps()}
+
+
+class PythonStep(Function):
+    type: Literal["preprocess", "postprocess"]
+
+    async def run(self, state: PipelineState, services: Services, name: str) -> None:
+        offered = state.offered()
+        state.result, data, resp = await self.call(services.pool, offered)
+        state.log[f"{name} result"] = state.result
+        answer = as_text(resp.get("content"))
+        untouched = answer == state.response.output
+        if untouched and self.type == "preprocess" and isinstance(state.result, str):
+            answer = state.result
+        if answer != state.response.output:
+            state.log[f"{name} answer"] = answer
+            state.response = replace(state.response, output=answer)
+            state.candidates.append(answer)
+        before = offered["data"]
+        edits = {key: data[key] for key in data if key not in before or data[key] != before[key]}
+        if edits:
+            state.log[f"{name} data"] = edits
+            state.edits |= edits
+            state.item = _edited(state.item, edits)
+
+
+def _edited(item: Item, edits: dict[str, Any]) -> Item:
+    return replace(
+        item,
+        fields={**item.fields, **edits},
+        prompt=as_text(edits.get("question", item.prompt)),
+        references=[as_text(edits["gt"])] if "gt" in edits else item.references,
+    )
+
+
+class JudgeStep(Section):
+    type: Literal["judge"]
+    judge: str | None = None
+    """May be left out if the spec has only one."""
+    prompt: str
+    system_prompt: str | None = None
+    mode: Mode = "auto"
+    """Like `instruction`, only for a last step, whose reply is read as `judge_score` reads it."""
+    instruction: bool = True
+
+    async def run(self, state: PipelineState, services: Services, name: str) -> None:
+        """Hand the reply on as it is, for a later step to make sense of."""
+        prompt = state.log[f"{name} prompt"] = self._render(state)
+        messages = opening(prompt, self.system_prompt)
+        reply = await services.judges[self.judge or ""].ask(messages)
+        state.result = state.log[f"{name} reply"] = reply.output
+        if reply.cut_off:
+            raise ItemError("the judge's reply was cut off; raise its max_tokens")
+        resp = {"content": reply.output, "reasoning_content": reply.reasoning}
+        state.judgements.append(({"messages": messages}, resp, {"name": self.judge}))
+
+    async def conclude(
+        self, state: PipelineState, services: Services, name: str, scale: Scale
+    ) -> None:
+        prompt = self._render(state)
+        question = Question(
+            prompt, state.candidates, scale, self.mode, self.instruction, self.system_prompt
+        )
+        ruling = await ask(services.judges[self.judge or ""], question)
+        state.log.update({f"{name} {step}": value for step, value in ruling.steps.items()})
+        if ruling.error:
+            raise ItemError(ruling.error)
+        state.result = ruling.mean
+
+    def _render(self, state: PipelineState) -> str:
+        template = judge_prompt(self.prompt)
+
+        def defused(values: dict[str, Any]) -> dict[str, Any]:
+            """A step may have copied the candidate's text into anything that it set."""
+            return {k: template.defuse(v) if isinstance(v, str) else v for k, v in values.items()}
+
+        edits = defused(state.edits)
+        extra = {"data": {**state.offered()["data"], **edits}, **defused(state.earlier_steps())}
+        return template.render(_edited(state.item, edits), state.response, extra)

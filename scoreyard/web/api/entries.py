@@ -1,0 +1,59 @@
+"""What the routes of datasets, metrics and templates have in common."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from scoreyard.core.errors import suggest
+from scoreyard.store import definitions
+from scoreyard.web.errors import ConflictError, ForbiddenError, NotFoundError
+from scoreyard.web.service import Service
+
+
+@dataclass(frozen=True)
+class Entries:
+    """The stored entries of one kind, with the operator's beside them."""
+
+    service: Service
+    kind: definitions.Kind
+
+    def listed(self) -> list[definitions.Entry]:
+        stored = definitions.read_entries(self.service.store, self.kind)
+        return [{"registered": False, **entry} for entry in (stored | self._registered()).values()]
+
+    def find(self, name: str) -> definitions.Entry:
+        found = definitions.read_entries(self.service.store, self.kind, name) | self._registered()
+        if name not in found:
+            known = (entry["name"] for entry in self.listed())
+            raise NotFoundError(f"There is no {self.kind} {name!r}. {suggest(name, known)}")
+        return {"registered": False, **found[name]}
+
+    def editable(self, name: str) -> definitions.Entry:
+        if (entry := self.find(name))["registered"]:
+            raise ForbiddenError(f"The {self.kind} {name!r} is set in the service's config.")
+        return entry
+
+    def add(self, name: str, body: Mapping[str, Any]) -> definitions.Entry:
+        store = self.service.store
+        if name in self._registered() or not definitions.add_entry(store, self.kind, name, body):
+            raise ConflictError(f"There is a {self.kind} called {name!r} already.")
+        return self.find(name)
+
+    def replace(self, old: definitions.Entry, body: Mapping[str, Any] | None) -> None:
+        if not definitions.replace_entry(self.service.store, self.kind, old, body):
+            raise ConflictError(
+                f"The {self.kind} {old['name']!r} has just been changed. Try again."
+            )
+
+    def _registered(self) -> dict[str, definitions.Entry]:
+        """Their paths and their code are not shown."""
+        config = self.service.config
+        shown: dict[str, dict[str, Any]] = {}
+        if self.kind == "metric":
+            shown = {name: {"options": {"type": m.type}} for name, m in config.metrics.items()}
+        elif self.kind == "dataset":
+            shown = {name: {} for name in config.datasets}
+        return {
+            name: {"name": name, "registered": True, "description": "", **entry}
+            for name, entry in shown.items()
+        }

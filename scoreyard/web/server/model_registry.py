@@ -1,0 +1,91 @@
+"""The registered models, and the engines through which the service calls them."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from scoreyard.core.errors import InputError, RunStoppedError, suggest
+from scoreyard.models.engines.base import Engine
+from scoreyard.models.providers.openai_chat import OpenAIChatProvider
+from scoreyard.runs.plan.preflight import read_secrets
+from scoreyard.runs.plan.resolver import ModelResolver
+from scoreyard.spec.dataset import DatasetSpec
+from scoreyard.spec.model import ModelSpec
+from scoreyard.spec.plan import Plan, PlannedModel
+from scoreyard.spec.run import Spec, SpecSource
+from scoreyard.web.config import Config
+from scoreyard.web.errors import ConflictError, NotFoundError
+
+
+def plan_registered(config: Config) -> dict[str, PlannedModel]:
+    """Also pins each hub model in the config, so that every later plan means the same weights."""
+    planned = {}
+    for name, model in (config.models | config.embedders).items():
+        spec = Spec(judges={name: model}, datasets={"none": DatasetSpec()})
+        planned[name] = ModelResolver(SpecSource(spec, config.folder)).judge(
+            name, embeds=name in config.embedders
+        )
+        if model.hosted and not os.path.isabs(planned[name].options["hosted"]):  # noqa: PTH117
+            model.revision = planned[name].weights
+    return planned
+
+
+class ModelRegistry:
+    """Without Ray, which is enough for endpoints. `Standing` adds hosted models."""
+
+    def __init__(self, config: Config) -> None:
+        self.models = plan_registered(config)
+        self.handles: dict[str, Any] = {}
+        """Serve handles, by model identity."""
+
+    async def start(self) -> None:
+        if hosted := [name for name, model in self.models.items() if model.hosted]:
+            raise InputError(f"{hosted[0]} is hosted, which needs Ray. Use `scoreyard serve`.")
+
+    async def close(self) -> None:
+        pass
+
+    def address_for(self, plan: Plan) -> str | None:
+        """The cluster that this plan's driver is to join."""
+        return os.environ.get("RAY_ADDRESS")
+
+    def find(self, name: str) -> PlannedModel:
+        if name not in self.models:
+            raise NotFoundError(f"There is no model {name!r}. {suggest(name, self.models)}")
+        return self.models[name]
+
+    def hosted_engine(self, model: PlannedModel) -> Engine:
+        """An engine belongs to the event loop that first calls it."""
+        if model.identity not in self.handles:
+            raise ConflictError(
+                f"{model.name} is not the model that the service holds. If its files have "
+                "changed, restart the service."
+            )
+        from scoreyard.cluster.hosting.replica import RemoteEngine
+
+        return RemoteEngine(self.handles[model.identity])
+
+    @asynccontextmanager
+    async def engine(self, model: PlannedModel, seconds: float) -> AsyncIterator[Engine]:
+        spec = ModelSpec.model_validate(model.options)
+        engine = (
+            self.hosted_engine(model)
+            if model.hosted
+            else OpenAIChatProvider(spec, read_secrets([model]))
+        )
+        try:
+            async with answering_within(seconds):
+                yield engine
+        finally:
+            await engine.close()
+
+
+@asynccontextmanager
+async def answering_within(seconds: float) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise RunStoppedError(f"There was no answer within {seconds:g} s.") from None

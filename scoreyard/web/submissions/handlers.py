@@ -1,0 +1,148 @@
+"""What clerks do: everything that reads a user's data or spec."""
+
+import asyncio
+from collections.abc import Sequence
+from functools import cache
+from itertools import islice
+from typing import Any, Literal
+
+import msgspec
+import uvloop
+
+from scoreyard.api.preview import describe_previews
+from scoreyard.core.errors import InputError, at
+from scoreyard.data import open_dataset
+from scoreyard.runs import commands
+from scoreyard.runs.plan.forecast import forecast
+from scoreyard.runs.plan.planner import PreparedRun, prepare
+from scoreyard.runs.preview import DatasetPreview, choose_items, preview_items
+from scoreyard.scoring.registry import build_metric
+from scoreyard.spec.base import validate
+from scoreyard.spec.dataset import DatasetSpec
+from scoreyard.spec.plan import Plan
+from scoreyard.store import definitions
+from scoreyard.store.database import open_store
+from scoreyard.store.runs import Run
+from scoreyard.web.config import Config
+from scoreyard.web.errors import TooLargeError
+from scoreyard.web.submissions.expansion import check_template
+from scoreyard.web.submissions.resolver import resolving
+from scoreyard.web.submissions.schemas import SentSpec, SentTemplate
+from scoreyard.web.submissions.templating import as_template
+
+_PREVIEW_ROWS, _PREVIEW_CHARACTERS = 5, 2000
+
+Records = list[dict[str, Any]]
+
+
+def warm_up(config: Config) -> None:
+    open_store()
+
+
+def preview_spec(
+    config: Config,
+    spec: SentSpec,
+    count: int,
+    dataset: str | None = None,
+    indices: Sequence[int] = (),
+    output: str | None = None,
+) -> Records | tuple[Plan, list[DatasetPreview]]:
+    """Return the records, or if a model must be called, the work for the service to do."""
+    with resolving(open_store(), config) as resolver:
+        prepared = prepare(resolver.source(spec), typed=output is not None)
+    plan, tried = prepared.plan, choose_items(prepared, count, dataset, indices)
+    responses = sum(
+        len(each.rows) * len(asking.samplings)
+        for each in tried
+        for asking in plan.datasets[each.dataset].askings
+    )
+    if responses > config.limits.responses:
+        raise TooLargeError(
+            f"{responses:,} responses are over the limit of {config.limits.responses:,} for one "
+            "call. Submit a run instead."
+        )
+    if any(model.answers for _, model in plan.participants()):
+        return plan, tried
+    return finish_preview(config, plan, tried, output, "all")
+
+
+def finish_preview(
+    config: Config,
+    plan: Plan,
+    tried: list[DatasetPreview],
+    output: str | None,
+    part: Literal["all", "rules"],
+) -> Records:
+    runner, pools = _kept_warm()
+    runner.run(preview_items(plan, tried, output, part=part, resources=pools))
+    return describe_previews(plan, tried)
+
+
+@cache
+def _kept_warm() -> tuple[asyncio.Runner, dict[Any, Any]]:
+    """A metric's pool takes a second to start, and belongs to the event loop that made it."""
+    return asyncio.Runner(loop_factory=uvloop.new_event_loop), {}
+
+
+def forecast_run(
+    config: Config, spec: SentSpec, limit: int | None, reuse: str | None, fresh: bool
+) -> dict[str, Any]:
+    prepared = _plan(config, spec, limit, reuse, fresh)
+    return {**forecast(open_store(), prepared), "notes": prepared.notes}
+
+
+def enqueue_run(
+    config: Config, spec: SentSpec, limit: int | None, reuse: str | None, fresh: bool
+) -> Run:
+    return commands.enqueue(open_store(), _plan(config, spec, limit, reuse, fresh))
+
+
+def _plan(
+    config: Config, spec: SentSpec, limit: int | None, reuse: str | None, fresh: bool
+) -> PreparedRun:
+    store = open_store()
+    with resolving(store, config) as resolver:
+        return commands.plan_run(store, resolver.source(spec), limit, reuse, fresh)
+
+
+def inspect_upload(config: Config, name: str, entry: definitions.Entry) -> dict[str, Any]:
+    """Read every row, so that a broken one shows now and not when a run is submitted."""
+    with resolving(open_store(), config) as resolver:
+        check_template(entry["settings"].get("prompt") or "")
+        for key, options in entry["settings"].get("metrics", {}).items():
+            with at(f"metric {key}"):
+                build_metric(resolver.metric(options))
+        settings = {**resolver.upload(name, entry), "metrics": {}}
+        rows = open_dataset(validate(DatasetSpec, settings, name), config.folder).rows()
+        first = [row.item for row in islice(rows, _PREVIEW_ROWS)]
+        count = len(first) + sum(1 for _ in rows)
+    preview = [
+        _shortened(
+            {"prompt": item.prompt, "completion": item.completion, "output": item.output}
+            | {"category": item.category, "fields": msgspec.to_builtins(item.fields)}
+        )
+        for item in first
+    ]
+    columns = list(dict.fromkeys(column for item in first for column in item.fields))
+    return {"items": count, "columns": columns, "preview": preview}
+
+
+def _shortened(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _shortened(each) for key, each in value.items()}
+    return value[:_PREVIEW_CHARACTERS] if isinstance(value, str) else value
+
+
+def check_metric(config: Config, options: dict[str, Any]) -> None:
+    if "use" in options:
+        raise InputError("A stored metric needs a `type`, and can't `use` another.")
+    with resolving(open_store(), config) as resolver:
+        build_metric(resolver.metric(options))
+
+
+def check_stored_template(config: Config, name: str, sent: SentTemplate) -> None:
+    as_template(name, sent)
+    with resolving(open_store(), config) as resolver:
+        for key, dataset in sent.datasets.items():
+            with at(f"datasets.{key}"):
+                resolver.dataset(key, dataset)
