@@ -19,8 +19,9 @@ from pathlib import Path
 from transformers import AutoTokenizer
 
 import scoreyard
+from scoreyard.core.records import encode
 from scoreyard.runs.plan.planner import prepare
-from scoreyard.solvers.requests import build_request
+from scoreyard.runs.preview import sent_messages
 from scoreyard.spec.run import load_spec
 
 LM_EVAL = """
@@ -66,10 +67,10 @@ def timed(*command):
 
 def write_prompts(spec, model, path):
     prepared, tokenizer = prepare(load_spec(spec)), AutoTokenizer.from_pretrained(model)
-    [candidate], [dataset] = prepared.plan.models, prepared.plan.datasets
+    [dataset] = prepared.plan.datasets
     with path.open("w") as lines:
         for item in prepared.items(dataset):
-            messages = build_request(candidate, dataset.askings[0], item, 0).messages
+            messages = sent_messages(prepared.plan, 0, 0, encode(item))
             text = tokenizer.apply_chat_template(
                 messages, tokenize=False, add_generation_prompt=True
             )

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from scoreyard.core.errors import ItemError
-from scoreyard.core.records import Item, Response, Score, split_response
+from scoreyard.core.records import Item, Response, Score
+from scoreyard.replies.reasoning import split_response
 from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.registry import build_metric, dump_metric
 from scoreyard.scoring.services import Services
@@ -84,3 +85,8 @@ def score_all(options, items, outputs, setting=None, **services):
 def score(options, output, completion="", **item_fields):
     item = Item(references=[completion] if completion else [], **item_fields)
     return score_all(options, [item], [output])[0]
+
+
+def turns_of(record):
+    """Return an item's or a request's messages as dictionaries."""
+    return [message.to_openai() for message in record.messages]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from scoreyard.core.concurrency import run_async
 from scoreyard.reports.run.preview import preview_records
-from scoreyard.runs.execution import run_async
 from scoreyard.runs.plan.planner import prepare
 from scoreyard.runs.preview import DatasetPreview, choose_items, preview_items, sent_messages
 from scoreyard.spec.plan import Plan

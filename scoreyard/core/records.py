@@ -3,13 +3,11 @@
 Items, responses and scores are stored as JSON. Add fields, with defaults; never rename one.
 """
 
-import hashlib
-import re
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
-Message = dict[str, Any]
+from scoreyard.core.messages import Message, ToolCall
 
 
 class Item(msgspec.Struct, omit_defaults=True):
@@ -68,12 +66,6 @@ class Request(msgspec.Struct, omit_defaults=True):
     """Generate one token, and report each choice's probability from it."""
 
 
-class ToolCall(msgspec.Struct):
-    name: str
-    arguments: str
-    """JSON text as the model wrote it, which may be invalid."""
-
-
 class Response(msgspec.Struct, omit_defaults=True):
     """One sample of one model on one item."""
 
@@ -89,6 +81,11 @@ class Response(msgspec.Struct, omit_defaults=True):
     input_tokens: int = 0
     output_tokens: int = 0
 
+    @property
+    def stop_reason(self) -> Literal["stop", "length", "tool_calls"]:
+        """Why the model stopped writing, in OpenAI's words."""
+        return "length" if self.cut_off else "tool_calls" if self.tool_calls else "stop"
+
 
 class Score(msgspec.Struct, omit_defaults=True):
     """What one metric made of one response. A value of None is unscored, and `error` says why."""
@@ -102,53 +99,14 @@ class Score(msgspec.Struct, omit_defaults=True):
     """Summed over a dataset for figures that are not means, such as corpus BLEU."""
 
 
-_UNCLOSED = re.compile(r"^[ \t]*<think>", re.MULTILINE)
-# Keeps the indentation of code that follows the reasoning.
-_GAP = re.compile(r"\A(?:\s*\n| (?! ))")
-
-
-def split_response(
-    text: str | None, reasoning: str | None = None, cut_off: bool = False
-) -> Response:
-    """Separate a model's reasoning from its answer. Every response is made here, once."""
-    answer, thoughts = text or "", [reasoning or ""]
-    if not reasoning and "<" not in answer:
-        return Response(output=answer, cut_off=cut_off)
-    if answer.lstrip().startswith("<thinking>"):
-        answer = answer.replace("<thinking>", "<think>").replace("</thinking>", "</think>")
-    # Where the server has taken the reasoning out, a tag in the answer is only text.
-    if reasoning and reasoning.strip() and not answer.lstrip().startswith(("<think>", "</think>")):
-        return Response(output=answer, reasoning=reasoning.strip(), cut_off=cut_off)
-    if "</think>" in answer:
-        first, *blocks = answer.split("<think>")
-        if "</think>" in first:  # The chat template opened the block.
-            first, blocks = "", [first, *blocks]
-        answer = first.lstrip()
-        for block in blocks:
-            thought, closed, rest = block.rpartition("</think>")
-            if closed:
-                thoughts.append(thought)
-                answer += rest
-            elif block is blocks[-1]:
-                answer += "<think>" + block
-            else:
-                thoughts.append(block)
-        answer = _GAP.sub("", answer)
-    if "<think>" in answer and (unclosed := _UNCLOSED.search(answer)):
-        thoughts.append(answer[unclosed.end() :])
-        answer, cut_off = answer[: unclosed.start()].rstrip(), True
-    reasoning = "\n".join(filter(None, map(str.strip, thoughts)))
-    return Response(output=answer, reasoning=reasoning, cut_off=cut_off)
-
-
-def digest(*parts: object) -> bytes:
-    """Return a 16-byte key that depends only on the parts' content."""
-    return hashlib.blake2b(msgspec.json.encode(parts), digest_size=16).digest()
-
-
 def encode(record: object) -> str:
     return msgspec.json.encode(record).decode()
 
 
 decode_item = msgspec.json.Decoder(Item).decode
 decode_response = msgspec.json.Decoder(Response).decode
+
+
+def trivial_request(sampling: Sampling) -> Request:
+    """Return a request that any working model answers."""
+    return Request([Message("user", "Reply with OK.")], sampling)

@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from scoreyard.core.records import Response, Score, encode
-from scoreyard.spec.plan import ModelRole
+
+ModelRole = Literal["candidate", "judge"]
 
 
 class ResponseId(NamedTuple):

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from scoreyard.core.errors import InputError
-from scoreyard.core.records import Item, digest, encode
+from scoreyard.core.keys import digest
+from scoreyard.core.messages import Message
+from scoreyard.core.records import Item, encode
 from scoreyard.spec.command import Command
 from scoreyard.spec.dataset import DatasetSpec
 from scoreyard.spec.metric import MetricSpec
@@ -23,7 +25,7 @@ def command_item(spec: DatasetSpec, folder: Path) -> Item:
     settings = spec.model_dump(include={"command", "env", "mounts", "image", "revision"})
     fields = {**settings, "contents": contents}
     # A response is reused by its messages, so they must hold all of this.
-    messages = [{"role": "user", "content": encode(fields)}]
+    messages = [Message("user", encode(fields))]
     return Item(shlex.join(arguments), fields=fields, messages=messages)
 
 

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
-from scoreyard.core.records import Message, Request, Response
+from scoreyard.core.messages import Message
+from scoreyard.core.records import Request, Response
 from scoreyard.spec.base import OneOrMore
 from scoreyard.spec.generation import Generation
 
@@ -17,7 +18,7 @@ class ChatCall(BaseModel):
     """Fields that can't be honoured and would change the answer are refused. Others are ignored."""
 
     model: str = ""
-    messages: list[Message] = Field(min_length=1)
+    messages: list[dict[str, Any]] = Field(min_length=1)
     tools: list[dict[str, Any]] | None = None
     max_tokens: int | None = Field(None, ge=1)
     max_completion_tokens: int | None = Field(None, ge=1)
@@ -37,7 +38,7 @@ class ChatCall(BaseModel):
 
     @field_validator("messages")
     @classmethod
-    def _need_roles(cls, messages: list[Message]) -> list[Message]:
+    def _need_roles(cls, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if not all(isinstance(message.get("role"), str) for message in messages):
             raise ValueError("each needs a role")
         return messages
@@ -51,7 +52,8 @@ class ChatCall(BaseModel):
             stop=list(filter(None, self.stop or ())),
             seed=None if seed is None else seed % 2**62,
         )
-        return [Request(self.messages, each, self.tools or []) for each in generation.samplings()]
+        messages = list(map(Message.from_openai, self.messages))
+        return [Request(messages, each, self.tools or []) for each in generation.samplings()]
 
 
 def completion(call: ChatCall, model: str, responses: Sequence[Response]) -> tuple[str, str]:
@@ -65,7 +67,7 @@ def completion(call: ChatCall, model: str, responses: Sequence[Response]) -> tup
             "created": int(time.time()),
             "model": model,
             "choices": [
-                {"index": n, part: _message(response), "finish_reason": _finish(response)}
+                {"index": n, part: _message(response), "finish_reason": response.stop_reason}
                 for n, response in enumerate(responses)
             ],
             "usage": {
@@ -100,7 +102,3 @@ def _message(response: Response) -> dict[str, Any]:
         entry = {"index": index, "id": f"call_{index}", "type": "function", "function": function}
         message.setdefault("tool_calls", []).append(entry)
     return message
-
-
-def _finish(response: Response) -> str:
-    return "length" if response.cut_off else "tool_calls" if response.tool_calls else "stop"

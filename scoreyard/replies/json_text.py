@@ -1,10 +1,13 @@
 """Finds JSON among prose."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
+UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 _START = re.compile(r"""\{\s*(?:["'}]|\w+\s*:)|\[\s*(?:["'{\[\]\d-]|true|false|null)""")
 _BRACKET_OR_STRING = re.compile(r'[\[\]{}]|"(?:[^"\\\n]|\\.)*+"?')
 
@@ -35,3 +38,15 @@ def strict_json(text: str) -> Any:
 
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not a JSON value")
+
+
+def decode(text: str) -> Any:
+    """Read JSON, or the Python literal that pandas writes. Raise ValueError for anything else."""
+    try:
+        return json.loads(text)
+    except UNREADABLE as error:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.literal_eval(text.strip())
+        except UNREADABLE:
+            raise ValueError(str(error)) from None

@@ -6,7 +6,7 @@ import numpy as np
 import sqlalchemy as sql
 
 from scoreyard.core.errors import InputError
-from scoreyard.core.records import digest
+from scoreyard.core.keys import digest
 from scoreyard.core.results import ResponseId
 from scoreyard.reports.aggregate.totals import described, figures, sheet_of
 from scoreyard.reports.aggregate.values import load_values

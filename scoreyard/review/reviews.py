@@ -8,13 +8,12 @@ from statistics import multimode
 import numpy as np
 
 from scoreyard.core.errors import InputError, suggest
-from scoreyard.core.records import digest
+from scoreyard.core.keys import digest, score_key
 from scoreyard.core.results import ResponseId
 from scoreyard.scoring.judging.text import tidy
 from scoreyard.scoring.metric import Metric
 from scoreyard.scoring.metrics.human import Human
-from scoreyard.scoring.registry import build_metric
-from scoreyard.solvers.requests import score_key
+from scoreyard.scoring.registry import build_metric, metric_class, metric_types, traits
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store import labels, schema
 from scoreyard.store.database import Store
@@ -22,7 +21,6 @@ from scoreyard.store.results import read_results
 from scoreyard.store.runs import Run, load_plan
 from scoreyard.store.snapshots import read_items
 
-AUDITABLE = "judge_label", "judge_score"
 _MOST_STEPS, _PLACES_A_READ = 10, 500
 
 
@@ -89,7 +87,9 @@ class Review:
             yield from ((items[place.position], bodies[place[1:]]) for place in chunk)
 
     def score_keys(self, places: Sequence[ResponseId]) -> dict[ResponseId, bytes]:
-        keys = (score_key(self.planned, *texts, None) for texts in self.stored_texts(places))
+        keys = (
+            score_key(self.planned.identity, *texts, None) for texts in self.stored_texts(places)
+        )
         return dict(zip(places, keys, strict=True))
 
     def add_new_tasks(self) -> bool:
@@ -117,7 +117,7 @@ def possible_reviews(store: Store, run: Run) -> list[Review]:
         Review(store, run, plan, labels.ReviewKey(run.number, place, number))
         for place, dataset in enumerate(plan.datasets)
         for number, metric in enumerate(dataset.metrics)
-        if metric.by_people or metric.options["type"] in AUDITABLE
+        if metric.by_people or traits(metric).auditable
     ]
 
 
@@ -131,19 +131,23 @@ def open_reviews(store: Store, run: Run) -> list[Review]:
 
 
 def find_review(store: Store, run: Run, name: str | None = None) -> Review:
-    lack = "has no `human` metric and no audit, so there is nothing to label"
-    return _choose(run, open_reviews(store, run), name, lack)
+    if reviews := open_reviews(store, run):
+        return _choose(run, reviews, name)
+    raise InputError(
+        f"Run {run.id} has no `human` metric and no audit, so there is nothing to label."
+    )
 
 
 def find_audit(store: Store, run: Run, name: str | None = None) -> Review:
     audits = [review for review in possible_reviews(store, run) if review.is_audit]
-    return _choose(run, audits, name, f"has no {' or '.join(AUDITABLE)} metric to audit")
+    if audits:
+        return _choose(run, audits, name)
+    types = " or ".join(each for each in metric_types() if metric_class(each).auditable)
+    raise InputError(f"Run {run.id} has no {types} metric to audit.")
 
 
-def _choose(run: Run, reviews: list[Review], name: str | None, lack: str) -> Review:
+def _choose(run: Run, reviews: list[Review], name: str | None) -> Review:
     """A name is `DATASET.METRIC` or `METRIC`, and is needed only where there are several."""
-    if not reviews:
-        raise InputError(f"Run {run.id} {lack}.")
     found = [review for review in reviews if review.name == name]
     found = found or [review for review in reviews if name in (None, review.planned.name)]
     if len(found) != 1:

@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from scoreyard.core.concurrency import run_async
 from scoreyard.core.errors import InputError
 from scoreyard.runs.control import RunControl, RunObserver
 from scoreyard.runs.driver.backlog import still_to_call
-from scoreyard.runs.execution import Executor, execute, run_async
+from scoreyard.runs.execution import Executor, execute
 from scoreyard.runs.plan.planner import PreparedRun, prepare
 from scoreyard.runs.plan.preflight import check_endpoints, read_secrets
 from scoreyard.spec.plan import Plan

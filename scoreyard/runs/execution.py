@@ -1,15 +1,11 @@
 """Takes a run from its plan to its end."""
 
-import asyncio
 import os
-from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Literal
-
-import uvloop
+from typing import Literal
 
 from scoreyard.cluster.connection import connect, is_attached
+from scoreyard.core.concurrency import run_async
 from scoreyard.core.errors import InputError, RunStoppedError
 from scoreyard.runs.control import INTERRUPTED, RunControl, RunObserver
 from scoreyard.runs.driver.backlog import gather_work, still_to_call, unfinished_parts
@@ -29,18 +25,6 @@ Executor = Literal["auto", "ray", "local"]
 # Twice what Ray takes to start on a quick machine, so that it starts only for a clear gain.
 _RAY_START_SECONDS = 10
 _HEAVY_SCORE_SECONDS = 0.0003
-
-
-def run_async[T](coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run to the end, even if the caller has an event loop of its own, as a notebook does."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(uvloop.run, coroutine).result()
-    return uvloop.run(coroutine)
 
 
 def execute(
@@ -155,9 +139,7 @@ def _work(driver: Driver, executor: Executor) -> None:
         run_async(run_locally(job, driver, driver.divide(job.scope, workers=1), commands))
         return
     connect(driver.observer.note)
-    from scoreyard.runs.executors.sweep import (
-        run_on_ray,  # Ray reads its settings when first imported.
-    )
+    from scoreyard.runs.executors.sweep import run_on_ray
 
     run_async(run_on_ray(job, driver))
 
@@ -167,5 +149,5 @@ def _needs_ray(job: WorkerJob, run: Run) -> bool:
         return True
     # Waiting on endpoints takes no more cores, and the driver's own share of the work is serial.
     cores = os.process_cpu_count() or 1
-    seconds = job.plan.heavy_scores * _HEAVY_SCORE_SECONDS * (1 - run.done / run.total)
+    seconds = job.plan.cpu_bound_scores * _HEAVY_SCORE_SECONDS * (1 - run.done / run.total)
     return seconds - seconds / max(cores - 1, 1) > _RAY_START_SECONDS

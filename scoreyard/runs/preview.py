@@ -7,14 +7,15 @@ from typing import Any, Literal
 import msgspec
 
 from scoreyard.core.errors import InputError, suggest
-from scoreyard.core.records import decode_item, encode, split_response
-from scoreyard.core.results import ResultRows
+from scoreyard.core.records import decode_item, encode
+from scoreyard.core.results import ModelRole, ResultRows
+from scoreyard.replies.reasoning import split_response
 from scoreyard.runs.executors.local import run_locally
 from scoreyard.runs.plan.planner import PreparedRun
 from scoreyard.runs.plan.preflight import read_secrets
 from scoreyard.runs.protocol import ResultBatch, Scope, Shard, ShardAttempt, WorkerJob, WorkItem
-from scoreyard.solvers.requests import build_request
-from scoreyard.spec.plan import ModelRole, Plan
+from scoreyard.solvers.registry import build_solvers
+from scoreyard.spec.plan import Plan
 
 
 @dataclass
@@ -71,10 +72,11 @@ def choose_items(
 
 
 def sent_messages(plan: Plan, dataset: int, model: int, item: str) -> list[dict[str, Any]] | None:
-    if not plan.models[model].answers:
-        return None
-    asking = plan.datasets[dataset].askings[model]
-    return build_request(plan.models[model], asking, decode_item(item), 0).messages
+    """Return the first request's messages for a stored item, or None if the model gets none."""
+    request = build_solvers(plan.models, plan.datasets[dataset])[model].request(
+        decode_item(item), 0
+    )
+    return [message.to_openai() for message in request.messages] if request else None
 
 
 async def preview_items(
@@ -103,7 +105,7 @@ async def preview_items(
     called |= {
         ("candidate", plan.models[m].name)
         for m in scope.models
-        if m != typed and plan.models[m].answers
+        if m != typed and plan.models[m].is_called
     }
     work = [[WorkItem(row[0], row[4], {}, {}) for row in each.rows] for each in tried]
     if part != "all":

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
-from scoreyard.core.results import ResultRows, Usages
-from scoreyard.spec.plan import ModelRole, Plan, PlannedDataset, PlannedModel
+from scoreyard.core.results import ModelRole, ResultRows, Usages
+from scoreyard.spec.plan import Plan, PlannedDataset, PlannedModel
 
 
 class WorkItem(NamedTuple):

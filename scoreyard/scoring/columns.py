@@ -1,26 +1,10 @@
 """Reads structured columns, which arrive as text from a CSV file or a workbook."""
 
-import ast
-import json
-import warnings
 from typing import Any
 
 from scoreyard.core.errors import InputError
 from scoreyard.core.records import Item
-
-UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
-
-
-def decode(text: str) -> Any:
-    """Read JSON, or the Python literal that pandas writes. Raise ValueError for anything else."""
-    try:
-        return json.loads(text)
-    except UNREADABLE as error:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.literal_eval(text.strip())
-        except UNREADABLE:
-            raise ValueError(str(error)) from None
+from scoreyard.replies.json_text import decode
 
 
 def list_column(item: Item, name: str) -> list[Any]:

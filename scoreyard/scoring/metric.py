@@ -39,13 +39,33 @@ class Metric(MetricSpec):
 
     version: ClassVar[int] = 1
     """Raise it when a change alters any score, so that stored scores aren't reused."""
+
+    # Its traits. Reports, planning and the service ask for these, and never for its type.
     needs_reference: ClassVar[bool] = True
-    runs_code: ClassVar[bool] = False
-    """Whether the spec supplies code that runs with the user's rights."""
+    reads_any_column: ClassVar[bool] = True
+    """False if it reads a column only where its options name it."""
+    takes_objects: ClassVar[bool] = False
+    """Whether it can score a stored output that is a JSON object."""
+    pairwise: ClassVar[bool] = False
+    """Whether its value is a win, a tie or a loss against a baseline."""
+    auditable: ClassVar[bool] = False
+    """Whether people can check it by giving the same labels or numbers."""
     by_people: ClassVar[bool] = False
     """Whether `score` may raise `AwaitingLabelError`."""
-    heavy: ClassVar[bool] = False
+    runs_code: ClassVar[bool] = False
+    """Whether the spec supplies code that runs with the user's rights."""
+    cpu_bound: ClassVar[bool] = False
     """Whether scoring takes enough CPU time to be worth spreading over several workers."""
+    http_options: ClassVar[frozenset[str] | None] = None
+    """The options that a spec sent over HTTP may set. None refuses the type altogether.
+
+    It is not inherited. Before setting it, make sure that none of these options can run unconfined
+    code, read a file or call an address.
+    """
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        cls.http_options = vars(cls).get("http_options")
 
     @property
     def scale(self) -> tuple[float, float]:
@@ -53,9 +73,9 @@ class Metric(MetricSpec):
         return 0.0, 1.0
 
     @property
-    def pass_at(self) -> int | None:
-        """The k of pass@k, if an item's samples reduce that way instead of by their mean."""
-        return None
+    def reducer(self) -> str:
+        """How an item's samples become one value: see `scoreyard.stats.reducers`."""
+        return "mean"
 
     def judge_names(self) -> list[str]:
         """The judges that it asks."""

@@ -1,21 +1,20 @@
 """Finds a metric's class from its `type`."""
 
-import pkgutil
 from collections.abc import Mapping
-from functools import cache
-from importlib import import_module
 from typing import Any
 
 from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.plugins import plugin_class, plugin_names
 from scoreyard.scoring import metrics
 from scoreyard.scoring.metric import Metric
 from scoreyard.scoring.user_code import ENTRY_POINTS
 from scoreyard.spec.base import validate
+from scoreyard.spec.plan import PlannedMetric
 
 
-@cache
 def metric_types() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(metrics.__path__))
+    """Return the built-in types."""
+    return plugin_names(metrics.__name__)
 
 
 def metric_class(type_name: str) -> type[Metric]:
@@ -28,14 +27,22 @@ def metric_class(type_name: str) -> type[Metric]:
             hint = suggest(type_name, [*metric_types(), *installed])
             raise InputError(f"unknown metric type {type_name!r}. {hint}")
         type_name = "python"
-    module = import_module(f"{metrics.__name__}.{type_name}")
-    return next(
-        value
-        for value in vars(module).values()
-        if isinstance(value, type)
-        and issubclass(value, Metric)
-        and value.model_fields["type"].default == type_name
-    )
+    return plugin_class(metrics.__name__, type_name, Metric)
+
+
+def traits(metric: PlannedMetric) -> type[Metric]:
+    """Return a planned metric's class, for its traits."""
+    return metric_class(metric.options["type"])
+
+
+def http_options(type_name: str) -> frozenset[str] | None:
+    """Return the options that a type takes over HTTP, or None if it is refused there."""
+    return metric_class(type_name).http_options if type_name in metric_types() else None
+
+
+def http_metrics() -> dict[str, frozenset[str]]:
+    """Return all the types that can be used over HTTP, each with its options."""
+    return {name: found for name in metric_types() if (found := http_options(name)) is not None}
 
 
 def build_metric(options: Mapping[str, Any]) -> Metric:

@@ -4,7 +4,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self, cast
 
-from scoreyard.core.records import Message, Response
+from scoreyard.core.messages import Message
+from scoreyard.core.records import Response
 from scoreyard.isolation.pool import ProcessPool
 
 
@@ -12,7 +13,7 @@ class Judge(Protocol):
     """A model from `judges`. Its calls raise ItemError once their own retries are spent."""
 
     @property
-    def hosted(self) -> bool:
+    def constrained(self) -> bool:
         """Whether it can be held to `choices`."""
 
     @property

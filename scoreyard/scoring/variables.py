@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from scoreyard.core.records import Item, Message, Response
-from scoreyard.spec.prompt_template import as_text
+from scoreyard.core.messages import Message
+from scoreyard.core.records import Item, Response
 
 
 def variables(item: Item, response: Response) -> dict[str, Any]:
@@ -11,9 +11,10 @@ def variables(item: Item, response: Response) -> dict[str, Any]:
     history = [
         message
         for message in (item.messages or [])[:-1]
-        if message["role"] not in ("system", "developer")
+        if message.role not in ("system", "developer")
     ]
-    data = {**item.fields, "question": item.prompt, "gt": item.completion, "history": history}
+    turns = [message.to_openai() for message in history]
+    data = {**item.fields, "question": item.prompt, "gt": item.completion, "history": turns}
     return {
         # Before the columns, because `response` is a common name for one.
         "response": {"content": response.output, "reasoning_content": response.reasoning},
@@ -38,7 +39,7 @@ def _full_prompt(item: Item, history: list[Message], earlier: list[str]) -> str:
         question += "".join(f"\n{letter}. {option}" for letter, option in options)
     if not history and not item.followups:
         return question
-    turns = [(message["role"], as_text(message.get("content"))) for message in history]
+    turns = [(message.role, message.text) for message in history]
     turns.append(("user", question))
     for answer, followup in zip(earlier, item.followups, strict=False):
         turns += [("assistant", answer), ("user", followup)]

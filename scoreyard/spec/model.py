@@ -1,6 +1,7 @@
 """A candidate or a judge, as written in a spec."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -17,10 +18,11 @@ _SECRET_NAME = re.compile(
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 SMALLEST_SHARE = 0.01
+DEFAULT_PROVIDER = "openai"
 
 _ONLY_FOR = {
     "base_url": {
-        *("model", "api_key_env", "headers", "headers_env", "extra_body"),
+        *("provider", "model", "api_key_env", "headers", "headers_env", "extra_body"),
         *("requests_per_minute", "tokens_per_minute"),
     },
     "hosted": {
@@ -28,6 +30,13 @@ _ONLY_FOR = {
         *("gpus", "replicas", "resources", "labels", "base"),
     },
 }
+
+
+def provider_name(options: Mapping[str, Any]) -> str:
+    """Return the module of `scoreyard.models.providers` that a model's settings call for."""
+    if options.get("base_url"):
+        return str(options.get("provider", DEFAULT_PROVIDER))
+    return "hosted" if options.get("hosted") else "stored"
 
 
 def is_secret_name(name: str) -> bool:
@@ -114,6 +123,8 @@ class ModelSpec(CallSettings):
     step: int | None = Field(None, ge=0)
     """Its training step."""
 
+    provider: str = DEFAULT_PROVIDER
+    """The protocol that the endpoint speaks."""
     model: Verbatim | None = None
     """The endpoint's name for it. Default: its name in this spec."""
     api_key_env: VariableName | None = None

@@ -5,13 +5,14 @@ Results refer to models, datasets and metrics by their places in these lists.
 """
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
-from scoreyard.core.records import Sampling, digest
-
-ModelRole = Literal["candidate", "judge"]
+from scoreyard.core.keys import digest
+from scoreyard.core.records import Sampling
+from scoreyard.core.results import ModelRole
+from scoreyard.spec.model import provider_name
 
 
 class PlannedModel(msgspec.Struct, omit_defaults=True):
@@ -29,13 +30,19 @@ class PlannedModel(msgspec.Struct, omit_defaults=True):
     """For an adapter, the same of its base."""
 
     @property
-    def hosted(self) -> bool:
-        return "hosted" in self.options
+    def provider(self) -> str:
+        """The name of the provider that reaches it."""
+        return provider_name(self.options)
 
     @property
-    def answers(self) -> bool:
+    def hosted(self) -> bool:
+        """Whether Scoreyard has to load it somewhere."""
+        return self.provider == "hosted"
+
+    @property
+    def is_called(self) -> bool:
         """Whether it is called, unlike outputs that the data holds."""
-        return self.hosted or "base_url" in self.options
+        return self.provider != "stored"
 
     def output_limit(self, max_tokens: int | None) -> int | None:
         """The limit that is really sent, since `extra_body` can replace it."""
@@ -62,12 +69,19 @@ class PlannedMetric(msgspec.Struct, omit_defaults=True):
     weight: float
     threshold: float | None = None
     pass_at: int | None = None
+    """The k of pass@k in plans that were stored before `reduce`."""
     judges: list[str] = []
     baseline: int | None = None
-    heavy: bool = False
+    cpu_bound: bool = msgspec.field(default=False, name="heavy")
     by_people: bool = False
     runs_code: bool = False
     """Its scores are never reused: a user's code can import, read or call anything."""
+    reduce: str = "mean"
+    """How an item's samples become one value."""
+
+    def __post_init__(self) -> None:
+        if self.pass_at:
+            self.reduce = f"pass@{self.pass_at}"
 
 
 class PlannedGeneration(msgspec.Struct, omit_defaults=True):
@@ -85,7 +99,7 @@ class PlannedDataset(msgspec.Struct, omit_defaults=True):
     size: int
     weight: float
     metrics: list[PlannedMetric]
-    askings: list[PlannedGeneration]
+    generations: list[PlannedGeneration] = msgspec.field(name="askings")
     """One for each candidate."""
     limit: int | None = None
     """Set if the items are a sample of the dataset."""
@@ -96,11 +110,11 @@ class PlannedDataset(msgspec.Struct, omit_defaults=True):
     """Whether the same item is sure to mean the same work tomorrow."""
 
     def samples(self, model: int) -> int:
-        return len(self.askings[model].samplings)
+        return len(self.generations[model].samplings)
 
     @property
     def responses_an_item(self) -> int:
-        return sum(len(asking.samplings) for asking in self.askings)
+        return sum(len(each.samplings) for each in self.generations)
 
 
 class Plan(msgspec.Struct, omit_defaults=True):
@@ -126,10 +140,10 @@ class Plan(msgspec.Struct, omit_defaults=True):
         return len(self.models) * sum(dataset.size for dataset in self.datasets)
 
     @property
-    def heavy_scores(self) -> int:
+    def cpu_bound_scores(self) -> int:
         """How many of its scores take real CPU time."""
         return sum(
-            dataset.size * dataset.responses_an_item * sum(m.heavy for m in dataset.metrics)
+            dataset.size * dataset.responses_an_item * sum(m.cpu_bound for m in dataset.metrics)
             for dataset in self.datasets
         )
 
@@ -143,7 +157,7 @@ class Plan(msgspec.Struct, omit_defaults=True):
         """Equal for two plans when one can continue the other. Caps and weights may differ."""
         models = [(m.name, m.identity, m.options.get("system_prompt")) for m in self.models]
         datasets = [
-            (d.name, d.snapshot, d.askings, [(m.name, m.identity) for m in d.metrics])
+            (d.name, d.snapshot, d.generations, [(m.name, m.identity) for m in d.metrics])
             for d in self.datasets
         ]
         return digest(self.name, models, datasets, self.rescoring and self.reuse).hex()

@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from scoreyard.stats.reducers.base import Reducer
+from scoreyard.stats.reducers.mean import Mean
+from scoreyard.stats.reducers.pass_at import PassAt
 from scoreyard.stats.sampling import Floats, Stratum, Z, student_quantile, total
 
 __all__ = ["Estimate", "Stratum", "bounds", "estimate", "reduce_samples", "wilson"]
@@ -26,30 +28,17 @@ def reduce_samples(values: ArrayLike, pass_at: int | None = None) -> Floats:
     For pass@k a sample passes when its value is 1. An item with no scored sample, or with fewer
     than k, is NaN.
     """
-    samples = np.asarray(values, dtype=float)
-    if pass_at is None and samples.shape[1] == 1:
-        return samples[:, 0]  # The usual case, which then takes no memory.
-    scored = (~np.isnan(samples)).sum(axis=1)
-    if pass_at is None:
-        means: Floats = np.nansum(samples, axis=1) / np.where(scored > 0, scored, np.nan)
-        return means
-    if pass_at < 1:
-        raise ValueError("pass_at must be at least 1")
-    wrong = (samples < 1).sum(axis=1)
-    all_wrong = np.ones(len(samples))
-    for drawn in range(min(pass_at, samples.shape[1])):
-        all_wrong *= np.maximum(wrong - drawn, 0) / np.maximum(scored - drawn, 1)
-    return np.where(scored >= pass_at, 1 - all_wrong, np.nan)
+    return _reducer(pass_at)(values)
 
 
 def bounds(values: ArrayLike, pass_at: int | None = None) -> tuple[float, float]:
     """Return the range in which the mean of items x samples can fall once all are scored."""
-    samples = np.asarray(values, dtype=float)
-    if not samples.size or samples.shape[1] < (pass_at or 1):
-        return 0.0, 1.0
-    unscored = np.isnan(samples)
-    low, high = (reduce_samples(np.where(unscored, end, samples), pass_at) for end in (0.0, 1.0))
-    return float(low.mean()), float(high.mean())
+    low, high = _reducer(pass_at).bounds(values)
+    return (float(low.mean()), float(high.mean())) if low.size else (0.0, 1.0)
+
+
+def _reducer(pass_at: int | None) -> Reducer:
+    return Mean() if pass_at is None else PassAt(pass_at)
 
 
 def estimate(strata: Sequence[Stratum]) -> Estimate | None:

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from scoreyard.core.concurrency import run_async
 from scoreyard.core.errors import InputError
-from scoreyard.runs.execution import run_async
 from scoreyard.runs.preview import DatasetPreview, preview_items
 from scoreyard.spec.plan import Plan
 from scoreyard.store.database import open_store
@@ -84,8 +84,7 @@ class Service:
     async def _call_models(
         self, plan: Plan, tried: list[DatasetPreview], output: str | None
     ) -> None:
-        hosted = (model for _, model in plan.participants() if model.hosted)
-        engines = {model.identity: self.hosting.hosted_engine(model) for model in hosted}
+        engines = self.hosting.engines(model for _, model in plan.participants())
         async with answering_within(self.config.limits.answer_seconds):
             await preview_items(plan, tried, output, engines, part="calls")
 

@@ -6,8 +6,9 @@ import pytest
 
 from scoreyard.cluster.hosting.replica import RemoteEngine
 from scoreyard.core.errors import ItemError, RunStoppedError
+from scoreyard.core.messages import Message
 from scoreyard.core.records import Request, Response
-from scoreyard.models.engines.base import EngineDiedError
+from scoreyard.models.errors import EngineDiedError
 
 
 class Handle:
@@ -31,7 +32,7 @@ class Handle:
 def ask_all(handle, prompts, *, return_exceptions=False, **options):
     async def main():
         engine = RemoteEngine(handle)
-        requests = [Request([{"role": "user", "content": each}], **options) for each in prompts]
+        requests = [Request([Message("user", each)], **options) for each in prompts]
         calls = map(engine.generate, requests)
         return await asyncio.gather(*calls, return_exceptions=return_exceptions)
 
@@ -39,7 +40,7 @@ def ask_all(handle, prompts, *, return_exceptions=False, **options):
 
 
 def test_fatal_prompts_fail_alone_however_many_follow_each_other():
-    handle = Handle(lambda request: request.messages[0]["content"] == "fatal")
+    handle = Handle(lambda request: request.messages[0].content == "fatal")
     results = ask_all(handle, ["fatal"] * 5 + ["fine"] * 5, return_exceptions=True)
     assert [type(result) for result in results] == [ItemError] * 5 + [Response] * 5
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from scoreyard.core.records import Response, ToolCall
+from scoreyard.core.messages import ToolCall
+from scoreyard.core.records import Response
 from scoreyard.data import open_dataset
 from scoreyard.data.benchmarks.catalogue import benchmark_files, load_benchmark
 from scoreyard.scoring.judging.prompts import judge_prompt
@@ -87,7 +88,7 @@ def test_mt_bench_judges_each_turn():
 
 def test_bbh_shows_its_primer_without_the_canary():
     [item, *_] = items_of(published("bbh"), builtin="bbh", subsets="date_understanding")
-    text = item.messages[0]["content"]
+    text = item.messages[0].content
     assert text.startswith("Infer the date") and text.endswith(item.prompt)
     assert "`shots: 3` or `shots: 0`" in refusal(published("bbh"), builtin="bbh", shots=1)
 
@@ -99,8 +100,8 @@ def test_examples_come_first_and_are_shared():
     assert all(item.messages[:-1] == items[0].messages[:-1] for item in items)
     assert (
         items[0]
-        .messages[1]["content"]
-        .endswith("= 72 clips altogether in April and May.\nThe answer is 72.")
+        .messages[1]
+        .content.endswith("= 72 clips altogether in April and May.\nThe answer is 72.")
     )
     assert items_of(sample, builtin="gsm8k", shots=8)[0].messages[:8] == items[0].messages[:8]
     assert len(items_of(sample, builtin="gsm8k", shots=0)[0].messages) == 1
@@ -195,7 +196,7 @@ def test_mbpp_splits_the_publishers_one_file(tmp_path):
     lines = (json.dumps({**MBPP, "text": f"task {n}", "task_id": n}) for n in range(1, 600))
     items = items_of(write(tmp_path / "mbpp.jsonl", "\n".join(lines)), builtin="mbpp")
     assert (len(items), items[0].prompt) == (500, "task 11")
-    assert "task 2\n" in items[0].messages[0]["content"]
+    assert "task 2\n" in items[0].messages[0].content
 
 
 OWN = """
@@ -222,7 +223,7 @@ def test_a_users_benchmark_beside_its_data(tmp_path):
     write(tmp_path / "capitals.yaml", OWN % "")
     write_capitals(tmp_path)
     dataset = open_dataset(DatasetSpec(builtin="capitals.yaml"), tmp_path)
-    turns = [message["content"] for message in next(dataset.rows()).item.messages]
+    turns = [message.content for message in next(dataset.rows()).item.messages]
     assert turns == ["Capital of Peru?", "Lima", "Capital of China?"]
     assert (dataset.about["version"], dataset.generation.max_tokens) == ("2", 9)
     assert "Did you mean 'gsm8k'?" in refusal(builtin="gsm9k")

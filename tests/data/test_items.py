@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.data.support import as_csv, items_of, refusal, write, write_xlsx
-from tests.support import write_jsonl
+from tests.support import turns_of, write_jsonl
 
 
 def user(text):
@@ -99,7 +99,7 @@ def test_conversations_go_whole(saved, tmp_path):
     rows = [{"messages": talk, "ref_answer": "d"}, {"messages": [*talk, assistant("d")]}]
     flat = write(tmp_path / "a.csv", as_csv([["messages", "ref_answer"], [json.dumps(talk), "d"]]))
     for item in [*items_of(saved(*rows)), *items_of(flat)]:
-        assert (item.messages, item.prompt, item.references) == (talk, "c", ["d"])
+        assert (turns_of(item), item.prompt, item.references) == (talk, "c", ["d"])
 
 
 def test_one_conversation_in_a_json_file_is_one_row(tmp_path):
@@ -110,7 +110,7 @@ def test_one_conversation_in_a_json_file_is_one_row(tmp_path):
 def test_history_before_a_question(saved):
     history = [{"from": "human", "value": "a"}, {"from": "gpt", "value": "b"}]
     [item] = items_of(saved({"conversations": history, "question": "c"}))
-    assert (item.messages, item.references) == ([user("a"), assistant("b"), user("c")], [])
+    assert (turns_of(item), item.references) == ([user("a"), assistant("b"), user("c")], [])
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_broken_conversations(saved, messages, message):
 
 def test_a_system_column(saved):
     given, blank = items_of(saved({"system": "s", "prompt": "q"}, {"system": "", "prompt": "q"}))
-    assert given.messages == [{"role": "system", "content": "s"}, user("q")]
+    assert turns_of(given) == [{"role": "system", "content": "s"}, user("q")]
     assert blank.messages is None
 
 
@@ -157,7 +157,7 @@ def test_turns_are_scored_against_the_last_reference(saved):
 def test_options_are_shown(saved, options, answer):
     [item] = items_of(saved({"question": "France?", **options, "answer": answer}))
     assert (item.prompt, item.options, item.references) == ("France?", ["Rome", "Paris"], ["B"])
-    assert item.messages[0]["content"].startswith("France?\nA. Rome\nB. Paris\n")
+    assert item.messages[0].content.startswith("France?\nA. Rome\nB. Paris\n")
 
 
 def test_options_are_shown_once(saved):

@@ -287,8 +287,8 @@ def test_a_fault_is_tried_again_and_then_unscored(victim):
 
 def test_nothing_survives_a_killed_worker(scratch):
     script = (
-        "import asyncio; from scoreyard.isolation.sandbox.client import Job, Sandbox\n"
-        f"asyncio.run(Sandbox().run(Job({{'tests': {NAP!r}}})))"
+        "import asyncio; from scoreyard.isolation.sandbox.client import SandboxJob, Sandbox\n"
+        f"asyncio.run(Sandbox().run(SandboxJob({{'tests': {NAP!r}}})))"
     )
     environment = {**os.environ, "TMPDIR": str(scratch)}
     with subprocess.Popen([sys.executable, "-c", script], env=environment) as worker:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
+from scoreyard.core.messages import Message
 from scoreyard.core.records import Request, Sampling
 
 
@@ -24,8 +25,8 @@ def linked_copy(source, target, without=()):
 
 
 def ask(text, system=None, tools=(), choices=(), weigh=False, **sampling):
-    messages = [{"role": "system", "content": system}] if system else []
-    messages.append({"role": "user", "content": text})
+    messages = [Message("system", system)] if system else []
+    messages.append(Message("user", text))
     return Request(messages, Sampling(**sampling), list(tools), list(choices), weigh)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from scoreyard.core.records import split_response
+from scoreyard.replies.reasoning import split_response
 
 
 @pytest.mark.parametrize(

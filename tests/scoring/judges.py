@@ -1,6 +1,7 @@
 """A judge that answers from a script, for the tests of judged metrics."""
 
-from scoreyard.core.records import Item, Response, split_response
+from scoreyard.core.records import Item, Response
+from scoreyard.replies.reasoning import split_response
 from scoreyard.scoring.metric import MetricContext
 from tests.support import score_all
 
@@ -11,16 +12,17 @@ class Scripted:
     """Gives its replies in turn, and then the last one again. A reply may be a function."""
 
     def __init__(self, *replies, hosted=False, max_retries=0):
-        self.replies, self.hosted, self.max_retries = replies, hosted, max_retries
+        self.replies, self.constrained, self.max_retries = replies, hosted, max_retries
         self.calls = []
 
     async def ask(self, messages, *, choices=(), weigh=False):
         reply = self.replies[min(len(self.calls), len(self.replies) - 1)]
-        self.calls.append({"messages": messages, "choices": list(choices), "weigh": weigh})
+        sent = [message.to_openai() for message in messages]
+        self.calls.append({"messages": sent, "choices": list(choices), "weigh": weigh})
         if isinstance(reply, Exception):
             raise reply
         if callable(reply):
-            reply = reply(messages[-1]["content"])
+            reply = reply(messages[-1].content)
         return reply if isinstance(reply, Response) else split_response(reply)
 
     @property

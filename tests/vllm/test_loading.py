@@ -11,6 +11,7 @@ from scoreyard.models.engines.config import EngineConfig
 from scoreyard.models.engines.manager import EngineManager
 from tests.models.engine_support import ask, linked_copy
 from tests.models.hosted_support import planned
+from tests.support import turns_of
 from tests.vllm.support import ENGINE_ARGS, GPUS, on_vllm
 
 pytestmark = [pytest.mark.vllm, pytest.mark.timeout(600), pytest.mark.xdist_group("engines")]
@@ -23,7 +24,7 @@ def test_each_adapter_and_checkpoint_answers_for_itself(
     tmp_path, base, train_adapter, save_confused
 ):
     capitals = {
-        train_adapter(tmp_path / city, REQUEST.messages, f"It is {city}.", rank): city
+        train_adapter(tmp_path / city, turns_of(REQUEST), f"It is {city}.", rank): city
         for city, rank in [("Lyon", 4), ("Nice", 8)]
     }
     lyon, nice = capitals

@@ -3,15 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from scoreyard.scoring.registry import metric_class
-from scoreyard.web.submissions.allowed import METRICS
+from scoreyard.scoring.registry import http_metrics, metric_class
 from tests.web.server import refused, sums_spec
 
 ITEM = {"prompt": "Q", "completion": "a", "output": "a", "tags": ["a", "b"]}
 
 
 def test_listed_options_exist_and_run_no_code():
-    for kind, options in METRICS.items():
+    for kind, options in http_metrics().items():
         section = metric_class(kind)
         assert options <= {field.alias or name for name, field in section.model_fields.items()}
         assert not section.runs_code

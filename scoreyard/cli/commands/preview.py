@@ -13,7 +13,8 @@ from scoreyard.core.phrases import count_items
 def check(spec: options.SpecPath = None) -> None:
     """Validate a spec and its data, test each endpoint, and show the first prompt."""
     from scoreyard.cli.views.reports import print_field
-    from scoreyard.runs.execution import run_async
+    from scoreyard.core.concurrency import run_async
+    from scoreyard.models.providers.registry import provider_class
     from scoreyard.runs.plan.planner import prepare
     from scoreyard.runs.plan.preflight import check_endpoints, read_secrets
     from scoreyard.runs.preview import choose_items, sent_messages
@@ -23,9 +24,8 @@ def check(spec: options.SpecPath = None) -> None:
     models = [model for _, model in plan.participants()]
     run_async(check_endpoints(models, read_secrets(models), plan, ask=True))
     for role, model in plan.participants():
-        state = f"weights {model.weights[:12]}" if model.hosted else "the endpoint answers"
-        show(f"{role} {model.name}: {state if model.answers else 'outputs are in the data'}")
-    asked = next((place for place, model in enumerate(plan.models) if model.answers), 0)
+        show(f"{role} {model.name}: {provider_class(model.provider).describe(model)}")
+    asked = next((place for place, model in enumerate(plan.models) if model.is_called), 0)
     for tried in choose_items(prepared, count=1):
         dataset = plan.datasets[tried.dataset]
         metrics = ", ".join(metric.name for metric in dataset.metrics)

@@ -15,13 +15,13 @@ from ray.serve.exceptions import RayServeException
 
 from scoreyard.core.errors import InputError, ItemError, RunStoppedError, ScoreyardError
 from scoreyard.core.home import restore_user_home
-from scoreyard.core.records import Request, Response, Sampling
+from scoreyard.core.records import Request, Response, Sampling, trivial_request
 from scoreyard.core.tuning import tune_process
 from scoreyard.isolation.crashes import ALONE, FEW, FREE, CrashIsolator
-from scoreyard.models.calling.client import trivial_request
-from scoreyard.models.engines.base import Engine, EngineDiedError
+from scoreyard.models.engines.base import Engine
 from scoreyard.models.engines.config import EngineConfig
 from scoreyard.models.engines.manager import EngineManager
+from scoreyard.models.errors import EngineDiedError
 
 _CHUNK = 64
 _GATHER_SECONDS = 0.005
@@ -135,7 +135,7 @@ class RemoteEngine:
     async def _check_still_working(self, call: Call) -> None:
         """Tell a fatal prompt from a model that dies of any, and halt for the latter."""
         [turn] = trivial_request(Sampling()).messages
-        probe = replace(call, messages=[turn]) if isinstance(call, Request) else [turn["content"]]
+        probe = replace(call, messages=[turn]) if isinstance(call, Request) else [turn.text]
         for _ in range(_PROBES):
             if not isinstance(result := await self._submit(probe), EngineDiedError):
                 return

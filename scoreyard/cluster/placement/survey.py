@@ -14,7 +14,7 @@ from scoreyard.cluster.placement.capacity import ClusterCapacity, Node
 from scoreyard.cluster.placement.scheduler import ModelTask
 from scoreyard.cluster.placement.sizing import GIB, ClusterLayout, ModelRequirements, lay_out
 from scoreyard.core.errors import InputError
-from scoreyard.core.records import digest
+from scoreyard.core.keys import digest
 from scoreyard.models.engines.config import EngineConfig
 from scoreyard.models.weights import inspection, model_files
 from scoreyard.spec.plan import PlannedModel

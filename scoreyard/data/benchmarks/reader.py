@@ -7,7 +7,8 @@ from itertools import zip_longest
 from pathlib import Path
 
 from scoreyard.core.errors import InputError, at
-from scoreyard.core.records import Item, Message
+from scoreyard.core.messages import Message
+from scoreyard.core.records import Item
 from scoreyard.data.benchmarks.copies import BenchmarkCopy
 from scoreyard.data.cells.values import plain
 from scoreyard.data.formats import read_records
@@ -72,9 +73,9 @@ class BenchmarkReader:
             turns = examples.setdefault(item.category, [])
             if len(turns) < 2 * self.shots:
                 with at(origin):
-                    turns.append({"role": "user", "content": self._turn(item)})
+                    turns.append(Message("user", self._turn(item)))
                     answer = render(self.benchmark.example_answer, item)
-                    turns.append({"role": "assistant", "content": answer})
+                    turns.append(Message("assistant", answer))
             elif item.category is None:
                 break
         return examples
@@ -162,6 +163,6 @@ def _show_examples(item: Item, examples: Examples, shots: int) -> None:
     if len(turns) < 2 * shots:
         count = len(turns) // 2
         raise InputError(f"there are only {count} examples for this item. Set `shots: {count}`.")
-    messages = item.messages or [{"role": "user", "content": item.prompt}]
-    opening = int(messages[0]["role"] == "system")
+    messages = item.messages or [Message("user", item.prompt)]
+    opening = int(messages[0].role == "system")
     item.messages = [*messages[:opening], *turns, *messages[opening:]]

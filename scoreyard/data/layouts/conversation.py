@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from scoreyard.core.errors import InputError
-from scoreyard.core.records import Message
+from scoreyard.core.messages import Message
 from scoreyard.spec.prompt_template import as_text
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")} | {
@@ -57,7 +57,7 @@ def _message(given: dict[str, Any], number: int) -> Message:
         raise InputError(f"message {number} has no content.")
     # Endpoints refuse keys that they don't know, and Parquet fills absent ones with null.
     extras = {key: given[key] for key in ("name", "tool_calls", "tool_call_id") if given.get(key)}
-    return {"role": role, "content": _content(content, number), **extras}
+    return Message(role, _content(content, number), **extras)
 
 
 def _content(content: Any, number: int) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from scoreyard.core.errors import InputError
+from scoreyard.core.messages import Message
 from scoreyard.core.records import Item
 from scoreyard.data.layouts import choices
 from scoreyard.data.layouts.columns import Columns, assign_roles, fold
@@ -61,10 +62,10 @@ def render(source: str, item: Item, **more: str) -> str:
 def ask(item: Item, text: str) -> None:
     """Make `text` the user's last turn."""
     messages = item.messages or []
-    if messages and messages[-1]["role"] == "user":
+    if messages and messages[-1].role == "user":
         messages = messages[:-1]
     if messages or text != item.prompt:
-        item.messages = [*messages, {"role": "user", "content": text}]
+        item.messages = [*messages, Message("user", text)]
     else:
         item.messages = None
 
@@ -200,23 +201,23 @@ def _references(answer: Any) -> list[str]:
 def _converse(item: Item, value: Any) -> Any:
     """Give the item its conversation, and return the closing reply if it has one."""
     messages, reply = read_messages(value), None
-    asked = [message["content"] for message in messages if message["role"] == "user"]
-    last = messages[-1]["role"] if messages else None
+    asked = [message.text for message in messages if message.role == "user"]
+    last = messages[-1].role if messages else None
     if item.prompt and last not in ("user", "tool") and asked[-1:] != [item.prompt]:
         asked.append(item.prompt)  # The messages are the history before the question.
-        messages.append({"role": "user", "content": item.prompt})
+        messages.append(Message("user", item.prompt))
     elif last == "assistant":
         closing = messages.pop()
-        reply = closing.get("tool_calls") or closing["content"]
-    if not asked or messages[-1]["role"] not in ("user", "tool"):
+        reply = closing.tool_calls or closing.text
+    if not asked or messages[-1].role not in ("user", "tool"):
         raise InputError("the messages must end with a user's turn, or with the one reply to it.")
     item.prompt, item.messages = asked[-1], messages
     return reply
 
 
 def _add_system(item: Item, text: str) -> None:
-    messages = item.messages or [{"role": "user", "content": item.prompt}]
-    if messages[0]["role"] != "system":
-        item.messages = [{"role": "system", "content": text}, *messages]
-    elif messages[0]["content"] != text:
+    messages = item.messages or [Message("user", item.prompt)]
+    if messages[0].role != "system":
+        item.messages = [Message("system", text), *messages]
+    elif messages[0].text != text:
         raise InputError("the system column and the messages give two different system prompts.")

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from scoreyard.core.errors import InputError
 from scoreyard.core.home import home
-from scoreyard.core.records import digest
+from scoreyard.core.keys import digest
 
 _TIMEOUT_S = 60
 _ADVICE = "Or download the data by other means, and point `path:` at the copy."

@@ -1,4 +1,4 @@
-"""Calls an engine within its limits: slots, rates, money, time and retries."""
+"""Calls a provider within its limits: slots, rates, money, time and retries."""
 
 import asyncio
 import random
@@ -7,22 +7,21 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, Protocol
 
 from scoreyard.core.errors import ItemError, RunStoppedError
-from scoreyard.core.records import Request, Response, Sampling
+from scoreyard.core.messages import Message
+from scoreyard.core.records import Request, Response, trivial_request
 from scoreyard.core.results import Usage
 from scoreyard.models.calling.deadlines import Deadlines
 from scoreyard.models.calling.rate_limiter import RateLimits
 from scoreyard.models.calling.slots import Slots
 from scoreyard.models.calling.tokens import estimate_request, most_input_tokens
-from scoreyard.models.engines.base import (
-    Engine,
+from scoreyard.models.errors import (
     QuotaError,
     RateLimitError,
     RefusedError,
     TransientError,
     UnreachableError,
 )
-from scoreyard.spec.model import ModelSpec
-from scoreyard.spec.plan import PlannedModel
+from scoreyard.models.providers.base import Provider
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
 _FAILURES_BEFORE_SLOWING = 8
@@ -39,25 +38,19 @@ class Budget(Protocol):
 Send = Callable[[Request], Awaitable[Response]]
 
 
-def trivial_request(sampling: Sampling) -> Request:
-    """Return a request that any working model answers."""
-    return Request([{"role": "user", "content": "Reply with OK."}], sampling)
-
-
 class ModelClient:
     def __init__(
         self,
-        model: PlannedModel,
-        spec: ModelSpec,
-        engine: Engine,
+        provider: Provider,
         slots: Slots,
         rate_limits: RateLimits,
         budget: Budget | None = None,
     ) -> None:
-        self.model, self.spec, self.engine, self.usage = model, spec, engine, Usage()
+        self.provider, self.model, self.usage = provider, provider.model, Usage()
+        self.spec = spec = provider.spec
         self.slots, self._rate_limits = slots, rate_limits
         self._budget = budget if spec.price else None
-        self._deadlines = Deadlines(spec.timeout or (3600 if spec.hosted else 600))
+        self._deadlines = Deadlines(spec.timeout or provider.default_timeout)
         self._guarded = bool(self._budget or spec.requests_per_minute or spec.tokens_per_minute)
         self._pacing, self._probing, self._sizing = asyncio.Lock(), asyncio.Lock(), asyncio.Lock()
         self._failures_in_a_row = self._lost_in_a_row = 0
@@ -66,16 +59,16 @@ class ModelClient:
 
     def generate(self, request: Request) -> Coroutine[Any, Any, tuple[Response, float]]:
         """Return the response, and the seconds that the successful try took."""
-        return self._call(request, self.engine.generate)
+        return self._call(request, self.provider.generate)
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
         vectors: list[list[float]] = []
 
         async def send(request: Request) -> Response:
-            vectors[:] = await self.engine.embed([turn["content"] for turn in request.messages])
+            vectors[:] = await self.provider.embed([turn.text for turn in request.messages])
             return Response(input_tokens=estimate_request(request))
 
-        await self._call(Request([{"role": "user", "content": text} for text in texts]), send)
+        await self._call(Request([Message("user", text) for text in texts]), send)
         return vectors
 
     async def _call(self, request: Request, send: Send) -> tuple[Response, float]:
@@ -175,12 +168,12 @@ class ModelClient:
     async def _book(self, unit: str, amount: int) -> float:
         if not (rate := getattr(self.spec, f"{unit}_per_minute")):
             return 0
-        limit = f"{unit} {self.spec.base_url} {self.spec.model}"
+        limit = f"{unit} {self.provider.limit_key}"
         return await self._rate_limits.book(limit, 60 * amount / rate)
 
     async def _check_still_working(self, error: ItemError, request: Request, send: Send) -> None:
         """Tell a bad item from a model that would fail every item, and halt for the latter."""
-        if self.spec.hosted:
+        if self.provider.finds_own_outages:
             return
         self._lost_in_a_row += 1
         telling = isinstance(error, UnreachableError | RefusedError | QuotaError)

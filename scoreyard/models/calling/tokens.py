@@ -14,10 +14,11 @@ def estimate_tokens(text: str) -> int:
 
 def estimate_request(request: Request) -> int:
     tools = len(msgspec.json.encode(request.tools)) // 4 if request.tools else 0
-    texts = (str(message.get("content") or "") for message in request.messages)
+    texts = (message.text for message in request.messages)
     return tools + sum(estimate_tokens(text) + _TOKENS_A_MESSAGE for text in texts)
 
 
 def most_input_tokens(request: Request) -> int:
     """No tokenizer makes more than one token of a byte. The rest is for the chat template."""
-    return len(msgspec.json.encode((request.messages, request.tools))) + 32
+    sent = [message.forwarded or message for message in request.messages]
+    return len(msgspec.json.encode((sent, request.tools))) + 32

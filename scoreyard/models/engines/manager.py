@@ -8,9 +8,10 @@ from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 
 from scoreyard.core.errors import InputError, ScoreyardError
-from scoreyard.models.engines.base import Engine, EngineDiedError, SwappableEngine
+from scoreyard.models.engines.base import Engine, SwappableEngine
 from scoreyard.models.engines.config import EngineConfig
 from scoreyard.models.engines.node_sharing import gpu_load_lock
+from scoreyard.models.errors import EngineDiedError
 from scoreyard.models.weights.inspection import architecture
 
 _log = logging.getLogger(__name__)

@@ -10,10 +10,11 @@ from typing import Any
 
 from scoreyard.core.errors import InputError, ItemError
 from scoreyard.core.records import Request, Response
-from scoreyard.models.engines.base import EngineDiedError, LoadOptions, ModelFiles, TransientError
+from scoreyard.models.engines.base import LoadOptions, ModelFiles
 from scoreyard.models.engines.chat.codec import CANNOT_EMBED, ChatCodec, TokenizedPrompt
 from scoreyard.models.engines.pretrained import cpu_cache_bytes, explain, loading
 from scoreyard.models.engines.vllm_log import ErrorLog
+from scoreyard.models.errors import EngineDiedError, TransientError
 from scoreyard.models.weights.adapters import adapter_settings, changes_base
 
 # Each engine on a shared card also needs memory that vLLM doesn't count.

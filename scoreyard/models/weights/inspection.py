@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from scoreyard.core.errors import InputError
-from scoreyard.core.records import digest
+from scoreyard.core.keys import digest
 from scoreyard.models.weights import model_files
 
 _LONGEST_HEADER = 10**8

@@ -11,7 +11,7 @@ from typing import Any
 
 from scoreyard.core.errors import InputError
 from scoreyard.core.home import home
-from scoreyard.core.records import digest
+from scoreyard.core.keys import digest
 
 CONFIG, ADAPTER_CONFIG = "config.json", "adapter_config.json"
 

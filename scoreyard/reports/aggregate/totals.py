@@ -8,7 +8,8 @@ import numpy as np
 
 from scoreyard.core.errors import InputError, suggest
 from scoreyard.reports.aggregate.values import DatasetValues, Positions
-from scoreyard.stats.estimates import Estimate, Stratum, estimate, reduce_samples
+from scoreyard.stats.estimates import Estimate, Stratum, estimate
+from scoreyard.stats.reducers import reducer
 from scoreyard.stats.sampling import Floats, total
 
 
@@ -52,25 +53,25 @@ class DatasetScores:
 def sheet_of(dataset: DatasetValues, model: int) -> DatasetScores:
     plan = dataset.plan
     unscored = [int(np.isnan(dataset.of(model, n)).sum()) for n in range(len(plan.metrics))]
-    values = _reduced(dataset, model)
-    floor, ceiling = (_reduced(dataset, model, end) if any(unscored) else values for end in (0, 1))
+    tables = np.empty((3 if any(unscored) else 1, len(plan.metrics), dataset.values.shape[2]))
+    for place, metric in enumerate(plan.metrics):
+        scaled, reduce = _scaled(dataset, model, place), reducer(metric.reduce)
+        tables[0, place] = reduce(scaled)
+        if any(unscored):
+            tables[1:, place] = reduce.bounds(scaled)
+    values, floor, ceiling = (table.T for table in (tables if any(unscored) else [tables[0]] * 3))
     names, weights = [m.name for m in plan.metrics], [m.weight for m in plan.metrics]
     return DatasetScores(
         plan.name, names, weights, plan.weight, dataset.groups, values, floor, ceiling, unscored
     )
 
 
-def _reduced(dataset: DatasetValues, model: int, unscored: float | None = None) -> Floats:
-    """Return items x metrics on 0..1, perhaps with a value in place of the unscored."""
-    table = np.empty((len(dataset.plan.metrics), dataset.values.shape[2]))
-    for place, metric in enumerate(dataset.plan.metrics):
-        low, high = metric.scale
-        scaled = dataset.of(model, place) - low
-        scaled /= high - low
-        if unscored is not None:
-            scaled[np.isnan(scaled)] = unscored
-        table[place] = reduce_samples(scaled, metric.pass_at)
-    return table.T
+def _scaled(dataset: DatasetValues, model: int, metric: int) -> Floats:
+    """Return items x samples on 0..1."""
+    low, high = dataset.plan.metrics[metric].scale
+    scaled = dataset.of(model, metric) - low
+    scaled /= high - low
+    return scaled
 
 
 def sheets_of(datasets: Sequence[DatasetValues], model: int) -> list[DatasetScores]:

@@ -59,7 +59,7 @@ def load_categories(store: Store, dataset: PlannedDataset) -> dict[str, Position
 
 
 def _load(store: Store, run: Run, place: int, dataset: PlannedDataset) -> DatasetValues:
-    models, metrics = len(dataset.askings), len(dataset.metrics)
+    models, metrics = len(dataset.generations), len(dataset.metrics)
     samples = max(map(dataset.samples, range(models)))
     shape = models, metrics, dataset.size, samples
     values, tried = np.full(shape, np.nan), np.zeros(shape, dtype=bool)

@@ -5,8 +5,9 @@ from functools import partial
 
 import msgspec
 
+from scoreyard.core.keys import digest
 from scoreyard.core.phrases import count_items
-from scoreyard.core.records import Item, digest
+from scoreyard.core.records import Item
 from scoreyard.reports.compare import comparability
 from scoreyard.reports.run.items import stored_items
 from scoreyard.spec.plan import Plan, PlannedDataset

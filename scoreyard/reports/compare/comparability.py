@@ -5,16 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
-from scoreyard.core.records import Item, digest, encode
+from scoreyard.core.keys import digest
+from scoreyard.core.records import Item, encode
 from scoreyard.data.layouts.columns import assign_roles
+from scoreyard.scoring.registry import traits
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.spec.prompt_template import as_text
 
-# These read a column only where their options name it. Any other type may read every column.
-_TEXT_METRICS = {
-    *("match", "regex", "choice", "number", "math", "f1", "fuzzy", "cosine", "bleu", "chrf"),
-    *("rouge_1", "rouge_2", "rouge_l", "judge_score", "judge_label", "judge_pair", "human"),
-}
 _APPLIED_LATER = {"weight", "threshold"}
 
 
@@ -28,7 +25,7 @@ def item_keys(
     """
     held = {model.options.get("column") for model in plan.models}
     mentioned = encode([list(metric.options.values()) for metric in metrics])
-    all_count = any(metric.options["type"] not in _TEXT_METRICS for metric in metrics)
+    all_count = any(traits(metric).reads_any_column for metric in metrics)
 
     @cache
     def counts(column: str) -> bool:
@@ -53,7 +50,7 @@ def role_of(column: str) -> str | None:
 
 def _is_dialogue(item: Item) -> bool:
     """Whether the row itself, and no template, gave the turns before the question."""
-    turns = [m["content"] for m in (item.messages or [])[:-1] if m["role"] != "system"]
+    turns = [m.text for m in (item.messages or [])[:-1] if m.role != "system"]
     return bool(turns) and encode(turns[-1])[1:-1] in "".join(map(_as_json, item.fields.values()))
 
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from scoreyard.core.errors import InputError
-from scoreyard.core.records import split_response
+from scoreyard.replies.reasoning import split_response
 from scoreyard.reports.aggregate.totals import points
 from scoreyard.reports.compare.pairing import Side
 from scoreyard.reports.run.filters import Filter
 from scoreyard.reports.run.items import walk
+from scoreyard.scoring.registry import traits
 from scoreyard.spec.plan import PlannedMetric
 from scoreyard.spec.prompt_template import as_text
 from scoreyard.stats.estimates import Estimate
@@ -28,7 +29,7 @@ def pairwise_ratings(side: Side, control_length: bool = False) -> dict[str, Any]
         groups = offset + (np.arange(size) if dataset.groups is None else dataset.groups)
         offset += size
         for number, metric in enumerate(dataset.plan.metrics):
-            if metric.options["type"] != "judge_pair":
+            if not traits(metric).pairwise:
                 continue
             rival = metric.baseline
             if rival is None:

@@ -83,7 +83,7 @@ def _steps(
     for number, dataset in enumerate(plan.datasets):
         if number < start.dataset or not where.covers(dataset):
             continue
-        width = sum(len(asking.samplings) for asking in dataset.askings)
+        width = sum(len(asking.samplings) for asking in dataset.generations)
         at = max(start, ResponseId(number, 0, 0, 0))
         while at.position < dataset.size:
             # A window bounds the work of each query, however rare the matches are.

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from scoreyard.core.results import ModelRole
 from scoreyard.runs.protocol import WorkItem
-from scoreyard.spec.plan import ModelRole, Plan, PlannedMetric, PlannedModel
+from scoreyard.spec.plan import Plan, PlannedMetric, PlannedModel
 from scoreyard.store import schema
 from scoreyard.store.database import Store
 from scoreyard.store.results import count_rows, read_results
@@ -38,7 +39,7 @@ def still_to_call(
     for model, metric in unfinished_parts(store, run, plan, retrying):
         if metric:
             called.update(("judge", name) for name in metric.judges)
-        elif model.answers and not plan.rescoring:
+        elif model.is_called and not plan.rescoring:
             called.add(("candidate", model.name))
     return called
 

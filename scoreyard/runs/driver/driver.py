@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from scoreyard.core.errors import RunStoppedError
 from scoreyard.models.calling.budget import BudgetTracker
+from scoreyard.models.providers.registry import concurrency
 from scoreyard.runs.control import RunControl, RunObserver
 from scoreyard.runs.driver.backlog import gather_work
 from scoreyard.runs.protocol import ResultBatch, Scope, Shard, ShardAttempt
-from scoreyard.runs.worker.clients import slot_count
 from scoreyard.spec.plan import Plan
 from scoreyard.store.database import Store
 from scoreyard.store.results import read_usages, record
@@ -61,8 +61,8 @@ class Driver:
         sizes = [0 if dataset.command else dataset.size for dataset in datasets]
         total = sum(width * size for width, size in zip(widths, sizes, strict=True)) or 1
         responses = min(max(total // (8 * workers), _SMALLEST_SHARD), _LARGEST_SHARD)
-        slots = sum(slot_count(self.plan.models[model]) for model in scope.models)
-        slots += sum(slot_count(judge) for judge in self.plan.judges if judge.name in scope.judges)
+        slots = sum(concurrency(self.plan.models[model]) for model in scope.models)
+        slots += sum(concurrency(judge) for judge in self.plan.judges if judge.name in scope.judges)
         pieces: list[tuple[int, Sequence[int]]] = []
         if self._early:
             overlap = _EARLY_STOP_OVERLAP / workers

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from scoreyard.spec.plan import Plan
 from scoreyard.spec.run import StopWhen
-from scoreyard.stats.estimates import reduce_samples
+from scoreyard.stats.reducers import reducer
 from scoreyard.stats.stopping import Monitor
 from scoreyard.store import schema
 from scoreyard.store.database import Store
@@ -110,5 +110,5 @@ class EarlyStop:
                 if planned.weight and count:
                     low, high = planned.scale
                     scaled = (scores[model, metric, :count, : samples[model]] - low) / (high - low)
-                    totals[:, model] += planned.weight * reduce_samples(scaled, planned.pass_at)
+                    totals[:, model] += planned.weight * reducer(planned.reduce)(scaled)
         return np.clip(totals / (sum(metric.weight for metric in dataset.metrics) or 1), 0, 1)

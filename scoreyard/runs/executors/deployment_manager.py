@@ -26,12 +26,12 @@ from scoreyard.cluster.placement.scheduler import (
 from scoreyard.cluster.placement.sizing import ClusterLayout
 from scoreyard.cluster.placement.survey import survey
 from scoreyard.core.errors import InputError, RunStoppedError
-from scoreyard.core.results import Usage, Usages
+from scoreyard.core.results import ModelRole, Usage, Usages
 from scoreyard.models.engines.config import EngineConfig
 from scoreyard.runs.driver.backlog import unfinished_parts
 from scoreyard.runs.driver.driver import Driver
 from scoreyard.runs.protocol import WorkerJob
-from scoreyard.spec.plan import ModelRole, PlannedModel
+from scoreyard.spec.plan import PlannedModel
 from scoreyard.store.results import record
 
 WAIT_VARIABLE = "SCOREYARD_WAIT_SECONDS"

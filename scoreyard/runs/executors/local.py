@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from scoreyard.core.concurrency import together
 from scoreyard.core.errors import at
 from scoreyard.models.calling.rate_limiter import RateLimiter, RateLimits
 from scoreyard.models.engines.config import EngineConfig
 from scoreyard.runs.protocol import ResultSink, WorkerJob
-from scoreyard.runs.worker.evaluation import together
 from scoreyard.runs.worker.worker import Worker
 
 Lane = tuple[Iterable[int], int]

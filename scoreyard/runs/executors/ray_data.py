@@ -19,14 +19,14 @@ import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from scoreyard.cluster.coordinator import RemoteRateLimiter
+from scoreyard.core.concurrency import together
 from scoreyard.core.errors import RunStoppedError
+from scoreyard.models.providers.registry import concurrency
 from scoreyard.runs.driver.driver import Driver
 from scoreyard.runs.executors.actor import InferAndScore, hosted_engines
 from scoreyard.runs.executors.local import run_locally
 from scoreyard.runs.executors.relay import Relay, answer_calls
 from scoreyard.runs.protocol import WorkerJob
-from scoreyard.runs.worker.clients import slot_count
-from scoreyard.runs.worker.evaluation import together
 
 _SLOTS_A_WORKER = 2048
 _HEAVY_RESPONSES_A_WORKER = 2000
@@ -130,7 +130,7 @@ def _quiet_dataset(shards: range) -> Any:
 def _worker_count(job: WorkerJob, cores: int) -> int:
     if job.plan.workers:
         return job.plan.workers
-    for_calls = sum(map(slot_count, job.called_models())) // _SLOTS_A_WORKER
-    for_scores = job.plan.heavy_scores // _HEAVY_RESPONSES_A_WORKER
+    for_calls = sum(map(concurrency, job.called_models())) // _SLOTS_A_WORKER
+    for_scores = job.plan.cpu_bound_scores // _HEAVY_RESPONSES_A_WORKER
     # One core is left to the driver.
     return max(1, min(max(for_calls, for_scores), cores - 1, _MOST_WORKERS))

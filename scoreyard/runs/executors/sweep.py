@@ -25,9 +25,7 @@ async def run_on_ray(job: WorkerJob, driver: Driver) -> None:
         if not any(model.hosted for model in job.called_models()):
             await stream(job, driver, coordinator)
             return
-        from scoreyard.runs.executors.deployment_manager import (
-            DeploymentManager,  # Serve takes a second to import.
-        )
+        from scoreyard.runs.executors.deployment_manager import DeploymentManager
 
         deployments = DeploymentManager(job, driver, coordinator)
         try:

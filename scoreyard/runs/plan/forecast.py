@@ -6,14 +6,19 @@ from typing import Any
 import sqlalchemy as sql
 
 from scoreyard.core.records import Item, decode_item, decode_response
-from scoreyard.models.calling.tokens import estimate_request, estimate_tokens
+from scoreyard.core.results import ModelRole
+from scoreyard.models.calling.tokens import estimate_tokens
+from scoreyard.models.providers.base import Capability
+from scoreyard.models.providers.registry import provider_class
 from scoreyard.runs.commands import find_interrupted_run
 from scoreyard.runs.driver.backlog import gather_work
 from scoreyard.runs.plan.planner import PreparedRun
 from scoreyard.runs.plan.reuse import ReuseFinder
 from scoreyard.runs.protocol import WorkItem
-from scoreyard.solvers.requests import build_request, held_response
-from scoreyard.spec.plan import ModelRole, Plan, PlannedDataset, PlannedModel
+from scoreyard.scoring.registry import traits
+from scoreyard.solvers.base import Solver
+from scoreyard.solvers.registry import build_solvers
+from scoreyard.spec.plan import Plan, PlannedDataset, PlannedModel
 from scoreyard.store.database import Store
 from scoreyard.store.schema import participants
 
@@ -28,6 +33,7 @@ def forecast(store: Store, prepared: PreparedRun) -> dict[str, Any]:
     if reuse.possible:
         reuse.file_sources()
     for place, dataset in enumerate(plan.datasets):
+        solvers = build_solvers(plan.models, dataset)
         for rows in prepared.buffers[dataset.snapshot].batches():
             work = gather_work(store, twin, place, rows)
             for one in work:  # A run that goes on tries its failures again.
@@ -37,7 +43,7 @@ def forecast(store: Store, prepared: PreparedRun) -> dict[str, Any]:
                 found = reuse.fill(place, work)
                 reused.update(responses=len(found.responses), scores=len(found.scores))
             for one in work:
-                tally.add(dataset, one)
+                tally.add(dataset, solvers, one)
     sections: dict[str, dict[str, Any]] = {"candidate": {}, "judge": {}}
     for role, model in plan.participants():
         sums = tally.sums[role, model.name]
@@ -68,41 +74,32 @@ class _Tally:
             (role, key): round(tokens / calls) for role, key, tokens, calls in store.rows(query)
         }
 
-    def add(self, dataset: PlannedDataset, work: WorkItem) -> None:
+    def add(self, dataset: PlannedDataset, solvers: list[Solver], work: WorkItem) -> None:
         item = decode_item(work.item)
         shown = estimate_tokens(item.prompt + item.completion) + _RUBRIC_TOKENS
-        for model, asking in enumerate(dataset.askings):
-            for sample in range(len(asking.samplings)):
-                length = self._answer(dataset, model, sample, item, work)
+        for model, solver in enumerate(solvers):
+            for sample in range(dataset.samples(model)):
+                length = self._answer(solver, item, sample, work.responses.get((model, sample)))
                 for place, metric in enumerate(dataset.metrics):
                     if work.scores.get((model, sample, place)) or metric.baseline == model:
                         continue
-                    sides = 2 if metric.options["type"] == "judge_pair" else 1
+                    sides = 2 if traits(metric).pairwise else 1
                     for judge in map(self._judges.__getitem__, metric.judges * sides):
                         limit = judge.options.get("generation", {}).get("max_tokens")
-                        guess = 0 if judge.embeds else 1 if judge.hosted else _VERDICT_TOKENS
+                        terse = Capability.CONSTRAIN in provider_class(judge.provider).capabilities
+                        guess = 0 if judge.embeds else 1 if terse else _VERDICT_TOKENS
                         written = self._written("judge", judge, limit, guess)
                         self._call("judge", judge, shown + sides * length, written)
 
-    def _answer(
-        self, dataset: PlannedDataset, place: int, sample: int, item: Item, work: WorkItem
-    ) -> int:
+    def _answer(self, solver: Solver, item: Item, sample: int, stored: str | None) -> int:
         """Count the calls for one response, and return its likely length."""
-        model, asking = self._plan.models[place], dataset.askings[place]
-        if body := work.responses.get((place, sample)):
-            return estimate_tokens(decode_response(body).output)
-        if not model.answers:
-            return 0 if item.failure else estimate_tokens(held_response(model, item).output)
-        request = build_request(model, asking, item, sample)
-        limit = 1 if request.weigh else request.sampling.max_tokens
-        read, written = (
-            estimate_request(request),
-            self._written("candidate", model, limit, limit or _ANSWER_TOKENS),
-        )
-        self._call("candidate", model, read, written)
-        for followup in item.followups:
-            read += written + estimate_tokens(followup)
-            self._call("candidate", model, read, written)
+        if stored:
+            return estimate_tokens(decode_response(stored).output)
+        limit = solver.generation.samplings[sample].max_tokens
+        usual = self._written("candidate", solver.model, limit, limit or _ANSWER_TOKENS)
+        inputs, written = solver.estimate(item, sample, usual)
+        for read in inputs:
+            self._call("candidate", solver.model, read, written)
         return written
 
     def _written(self, role: ModelRole, model: PlannedModel, limit: int | None, guess: int) -> int:

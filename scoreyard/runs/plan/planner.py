@@ -4,21 +4,22 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from scoreyard.core.errors import InputError, at, suggest
-from scoreyard.core.records import Item, decode_item, digest
+from scoreyard.core.keys import digest
+from scoreyard.core.records import Item, decode_item
 from scoreyard.data import Row, open_dataset
 from scoreyard.data.command import resolved_command
+from scoreyard.models.providers.registry import provider_class
 from scoreyard.runs.plan.item_buffer import ItemBuffer
 from scoreyard.runs.plan.resolver import ModelResolver
 from scoreyard.scoring.metric import Metric, MetricContext
-from scoreyard.scoring.registry import build_metric, dump_metric
-from scoreyard.solvers.requests import cell_of
+from scoreyard.scoring.registry import build_metric, dump_metric, metric_class
+from scoreyard.solvers.base import Solver
+from scoreyard.solvers.registry import build_solvers
 from scoreyard.spec.dataset import DatasetSpec
 from scoreyard.spec.generation import Generation
 from scoreyard.spec.metric import MetricSpec
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedGeneration, PlannedMetric, PlannedModel
 from scoreyard.spec.run import SpecSource
-
-_TAKE_OBJECTS = {"json_schema", "tool_call", "python", "pipeline"}
 
 
 @dataclass
@@ -67,14 +68,14 @@ def prepare(
             size = earlier[name].limit if rescored else size
             dataset = open_dataset(own, source.folder, size)
             shared = dataset.generation.overlaid(spec.generation, own.generation)
-            askings = earlier[name].askings if rescored else _askings(shared, resolver)
-            draft = PlannedDataset(name, "", 0, own.weight, [], askings, about=dataset.about)
+            generations = earlier[name].generations if rescored else _generations(shared, resolver)
+            draft = PlannedDataset(name, "", 0, own.weight, [], generations, about=dataset.about)
             if own.command:
                 _plan_command(draft, own, source, plan)
             buffer = ItemBuffer()
-            structured = any(metric.type in _TAKE_OBJECTS for metric in dataset.metrics.values())
-            models = [] if typed else plan.models
-            rows = _checked(dataset.rows(), models, draft.askings, buffer, structured)
+            solvers = _able_solvers(plan.models, draft)
+            objects = any(_takes_objects(*named) for named in dataset.metrics.items())
+            rows = _checked(dataset.rows(), [] if typed else solvers, buffer, objects)
             draft.metrics = _plan_metrics(dataset.metrics, rows, draft, plan, source, resolver)
             if not buffer.size:
                 raise InputError("it has no rows.")
@@ -82,7 +83,7 @@ def prepare(
         draft.limit = size if size == buffer.size and not own.command else None
         prepared.buffers[draft.snapshot] = buffer
         plan.datasets.append(draft)
-        if any(len(a.samplings) > 1 and not a.samplings[0].temperature for a in draft.askings):
+        if any(len(a.samplings) > 1 and not a.samplings[0].temperature for a in draft.generations):
             prepared.notes.append(f"{name}: at temperature 0, an item's samples will all be alike.")
     plan.judges = list(resolver.judges.values())
     if spec.stop_when and any(m.by_people for d in plan.datasets for m in d.metrics):
@@ -93,69 +94,52 @@ def prepare(
 
 
 def _plan_command(draft: PlannedDataset, spec: DatasetSpec, source: SpecSource, plan: Plan) -> None:
-    if not all(model.answers for model in plan.models):
-        raise InputError("a command needs models that it can call, not outputs in a column.")
     if plan.stop_when:
         raise InputError("`stop_when` needs scores item by item, which a command doesn't give.")
     # The harness chooses its own prompts and settings, and its packages may change unseen.
-    draft.askings = [_asking(Generation()) for _ in plan.models]
+    draft.generations = [_planned_generation(Generation()) for _ in plan.models]
     draft.command, draft.pinned = resolved_command(spec, source.folder), bool(spec.revision)
 
 
-def _askings(shared: Generation, resolver: ModelResolver) -> list[PlannedGeneration]:
+def _generations(shared: Generation, resolver: ModelResolver) -> list[PlannedGeneration]:
     settings = [
         Generation() if model.column else shared.overlaid(model.generation)
         for model in resolver.candidates.values()
     ]
-    return [_asking(generation) for generation in settings or [Generation()]]
+    return [_planned_generation(generation) for generation in settings or [Generation()]]
 
 
-def _asking(generation: Generation) -> PlannedGeneration:
+def _planned_generation(generation: Generation) -> PlannedGeneration:
     if generation.likelihood:
         return PlannedGeneration(Generation().samplings(), likelihood=True)
     return PlannedGeneration(generation.samplings())
 
 
+def _able_solvers(models: list[PlannedModel], dataset: PlannedDataset) -> list[Solver]:
+    solvers = build_solvers(models, dataset)
+    for solver in solvers:
+        for need, refusal in solver.needs.items():
+            if need not in provider_class(solver.model.provider).capabilities:
+                raise InputError(refusal)
+    return solvers
+
+
 def _checked(
-    rows: Iterable[Row],
-    models: list[PlannedModel],
-    askings: list[PlannedGeneration],
-    buffer: ItemBuffer,
-    structured: bool,
+    rows: Iterable[Row], solvers: list[Solver], buffer: ItemBuffer, takes_objects: bool
 ) -> Iterable[Row]:
-    asked = any(model.answers for model in models)
-    weighed = any(asking.likelihood for asking in askings)
-    columns = [model.options.get("column") for model in models if not model.answers]
     for row in rows:
-        if fault := _unfit(row.item, asked, weighed, columns, structured):
-            raise InputError(f"{row.origin}: {fault}")
+        try:
+            for solver in solvers:
+                solver.check(row.item, takes_objects)
+        except InputError as error:
+            raise InputError(f"{row.origin}: {error}") from None
         buffer.add(row.number, row.item)
         yield row
 
 
-def _unfit(
-    item: Item, asked: bool, weighed: bool, columns: list[str | None], structured: bool
-) -> str | None:
-    if asked and not (item.messages or item.prompt.strip()):
-        return "there is no prompt. Fill it in, or name its column with `columns: {prompt: NAME}`."
-    if weighed and not item.options:
-        return "`likelihood` needs an item with options to choose from."
-    for column in columns:
-        if column is None and item.output is None:
-            return (
-                "there is no output to score. Add `models`, or name the column that holds the "
-                "outputs with `columns: {output: NAME}`."
-            )
-        try:
-            cell = None if column is None else cell_of(item, column)
-        except KeyError:
-            return f"there is no column {column!r}. {suggest(str(column), item.fields)}"
-        if isinstance(cell, dict) and cell and "role" not in cell and not structured:
-            example = f"{column}.{next(iter(cell))}"
-            return (
-                f"column {column!r} holds an object. Name the key with the text, as in {example}."
-            )
-    return None
+def _takes_objects(name: str, metric: MetricSpec) -> bool:
+    with at(f"metric {name}"):
+        return metric_class(metric.type).takes_objects
 
 
 def _plan_metrics(
@@ -172,7 +156,7 @@ def _plan_metrics(
             "it needs a metric with a weight, such as `metrics: {exact: {type: match}}`."
         )
     names = [model.name for model in plan.models]
-    samples = min(len(asking.samplings) for asking in dataset.askings)
+    samples = min(len(each.samplings) for each in dataset.generations)
     setting = MetricContext(source.folder, names, list(source.spec.judges), samples)
     metrics: dict[str, Metric] = {}
     for name, spec in specs.items():
@@ -218,9 +202,9 @@ def _plan_metric(
         scale=(low, high),
         weight=metric.weight,
         threshold=metric.threshold,
-        pass_at=metric.pass_at,
+        reduce=metric.reducer,
         judges=[judge.name for judge in judges],
         baseline=None if baseline is None else models.index(baseline),
-        heavy=metric.heavy,
+        cpu_bound=metric.cpu_bound,
         by_people=metric.by_people,
     )

@@ -1,27 +1,20 @@
 """Resolves a spec's candidates and judges to what each of them really is."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 from scoreyard.core.errors import InputError, at, suggest
-from scoreyard.core.records import digest
-from scoreyard.models.weights import adapters, model_files
+from scoreyard.core.keys import digest
+from scoreyard.models.providers.base import Capability
+from scoreyard.models.providers.registry import provider_class, require_protocol
 from scoreyard.models.weights.checkpoints import expand_globs
 from scoreyard.spec.generation import Generation
-from scoreyard.spec.model import ModelSpec
+from scoreyard.spec.model import ModelSpec, provider_name
 from scoreyard.spec.plan import PlannedModel
 from scoreyard.spec.run import SpecSource
 
 OWN_OUTPUTS = "output"
 
 _READERS = 8
-_SWITCHES = "trust_", "enable_", "disable_", "enforce_", "use_"
-_LOADING = {"engine", "dtype", "quantization", "engine_args", "chat_template_args", "max_model_len"}
-# Some services choose the model by the key.
-_ANSWERING = {
-    *("base_url", "model", "revision", "extra_body", "column"),
-    *("headers", "headers_env", "api_key_env"),
-}
 
 
 class ModelResolver:
@@ -61,34 +54,14 @@ class ModelResolver:
         # A judge that asks for no other way of loading shares the candidate's engine.
         for twin in self.candidates.values():
             if judge.hosted and (twin.hosted, twin.revision) == (judge.hosted, judge.revision):
-                unset = _LOADING - judge.model_fields_set
+                unset = provider_class("hosted").identifying - judge.model_fields_set
                 return judge.model_copy(update={key: getattr(twin, key) for key in unset})
         return judge
 
     def _plan(self, section: str, name: str, spec: ModelSpec, embeds: bool = False) -> PlannedModel:
-        options: dict[str, Any] = spec.model_dump(mode="json", exclude_defaults=True)
-        found, base = "", ""
-        if spec.hosted:
-            with at(f"{section}.{name}"):
-                _check_switches(spec.engine_args | spec.chat_template_args)
-                options["hosted"] = model_files.locate(spec.hosted, self._source.folder)
-                source, code = options["hosted"], model_files.trusts_code(spec.engine_args)
-                found = model_files.fingerprint(source, spec.revision, with_code=code)
-                own_base = spec.base and model_files.locate(spec.base, self._source.folder)
-                if applies_to := adapters.find_base(source, found, own_base, with_code=code):
-                    options["base"], base = applies_to
-                    if embeds:
-                        raise InputError("an adapter can't be an embedding model.")
-        elif spec.base_url:
-            options.setdefault("model", name)
-        telling = sorted((_LOADING if spec.hosted else _ANSWERING) & options.keys())
-        identity = digest(found + base, embeds, [(key, options[key]) for key in telling]).hex()
-        pinned = not spec.base_url or bool(spec.revision)
-        return PlannedModel(name, options, identity, pinned, found, embeds, base)
-
-
-def _check_switches(arguments: dict[str, Any]) -> None:
-    """YAML reads `no` and `off` as text, which an engine or a template would take for true."""
-    for key, value in arguments.items():
-        if key.startswith(_SWITCHES) and not isinstance(value, bool | None):
-            raise InputError(f"`{key}` must be true or false, without quotes, not {value!r}.")
+        with at(f"{section}.{name}"):
+            require_protocol(spec.provider)
+            provider = provider_class(provider_name(dict(spec)))
+            if embeds and Capability.EMBED not in provider.capabilities:
+                raise InputError("its provider gives no embeddings.")
+            return provider.plan(name, spec, self._source.folder, embeds)

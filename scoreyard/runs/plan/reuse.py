@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
-from scoreyard.core.records import decode_item, digest
+from scoreyard.core.keys import digest, score_key
+from scoreyard.core.records import decode_item
 from scoreyard.core.results import ResponseId, ResultRows
 from scoreyard.runs.protocol import WorkItem
-from scoreyard.solvers.requests import build_request, response_key, score_key
+from scoreyard.solvers.registry import build_solvers
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store import schema
 from scoreyard.store.database import Store
@@ -82,14 +83,12 @@ class ReuseFinder:
     def fill(self, place: int, work: Sequence[WorkItem]) -> ResultRows:
         """Add to `work` what can be reused, and return the same as rows to store."""
         results, dataset = ResultRows(), self._plan.datasets[place]
-        keyed = []
+        solvers, keyed = build_solvers(self._plan.models, dataset), []
         for one in work:
             item = decode_item(one.item)
-            for model, asking in enumerate(dataset.askings):
-                asked = self._plan.models[model]
-                for sample in range(len(asking.samplings)):
-                    request = build_request(asked, asking, item, sample) if asked.answers else None
-                    key = response_key(asked, request, item, sample)
+            for model, solver in enumerate(solvers):
+                for sample in range(dataset.samples(model)):
+                    key = solver.key(item, sample)
                     keyed.append((ResponseId(place, one.position, model, sample), key, one))
         keys = list({key for _, key, _ in keyed})
 
@@ -136,9 +135,11 @@ def _cells(plan: Plan) -> Iterator[tuple[tuple[int, int], tuple[object, object]]
     It comes with the names first, so that two entries for one model each find their own results.
     """
     for place, dataset in enumerate(plan.datasets):
-        for number, (model, asking) in enumerate(zip(plan.models, dataset.askings, strict=True)):
+        for number, (model, generation) in enumerate(
+            zip(plan.models, dataset.generations, strict=True)
+        ):
             prompt = model.options.get("system_prompt")
-            content = digest(dataset.snapshot, model.identity, prompt, asking)
+            content = digest(dataset.snapshot, model.identity, prompt, generation)
             yield (place, number), ((content, dataset.name, model.name), content)
 
 
@@ -158,4 +159,4 @@ def _missing_score_keys(
             if rival is None:
                 continue
         own = metric.baseline == at.model
-        yield place, score_key(metric, work.item, response, "" if own else rival)
+        yield place, score_key(metric.identity, work.item, response, "" if own else rival)

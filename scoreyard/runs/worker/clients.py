@@ -4,38 +4,18 @@ import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from scoreyard.core.records import Message, Request, Response
-from scoreyard.core.results import Usage, Usages
+from scoreyard.core.messages import Message, with_system
+from scoreyard.core.records import Request, Response
+from scoreyard.core.results import ModelRole, Usage, Usages
 from scoreyard.models.calling.client import Budget, ModelClient
 from scoreyard.models.calling.rate_limiter import LEASE_SECONDS, RateLimits
 from scoreyard.models.calling.slots import Slots
+from scoreyard.models.providers.base import Capability, ProviderContext
+from scoreyard.models.providers.registry import concurrency, open_provider
 from scoreyard.runs.protocol import WorkerJob
-from scoreyard.solvers.requests import with_system
-from scoreyard.spec.model import ModelSpec
-from scoreyard.spec.plan import ModelRole, PlannedModel
 
-if TYPE_CHECKING:
-    from scoreyard.models.providers.openai_chat import OpenAIChatProvider
-
-_ENDPOINT_SLOTS = 24
-# Twice vLLM's largest batch, so that the next requests are always waiting inside the engine.
-_HOSTED_SLOTS = 2048
 _RENEWAL_SECONDS = 0.1
-
-
-def slot_count(model: PlannedModel) -> int:
-    default = _HOSTED_SLOTS * model.options.get("replicas", 1) if model.hosted else _ENDPOINT_SLOTS
-    return int(model.options.get("max_concurrency", default)) if model.answers else 0
-
-
-def open_endpoint(spec: ModelSpec, secrets: dict[str, str]) -> OpenAIChatProvider:
-    from scoreyard.models.providers.openai_chat import (
-        OpenAIChatProvider,  # Runs that call none are spared aiohttp.
-    )
-
-    return OpenAIChatProvider(spec, secrets)
 
 
 class JudgeClient:
@@ -43,7 +23,8 @@ class JudgeClient:
 
     def __init__(self, client: ModelClient) -> None:
         self._client, self._sampling = client, client.spec.generation.samplings()[0]
-        self.hosted, self.max_retries = bool(client.spec.hosted), client.spec.max_retries
+        self.constrained = Capability.CONSTRAIN in client.provider.capabilities
+        self.max_retries = client.spec.max_retries
 
     async def ask(
         self, messages: list[Message], *, choices: Sequence[str] = (), weigh: bool = False
@@ -63,21 +44,16 @@ class ClientPool:
         self._worker, self._rate_limits = worker, rate_limits
         self._slots: dict[str, Slots] = {}
         self.clients: dict[tuple[ModelRole, str], ModelClient] = {}
+        context = ProviderContext(job.secrets, job.hosted, job.run)
         for role, model in job.plan.participants():
             if (role, model.name) not in job.called:
                 continue
-            spec = ModelSpec.model_validate(model.options)
-            engine = (
-                job.hosted[model.identity] if model.hosted else open_endpoint(spec, job.secrets)
-            )
+            provider = open_provider(model, context)
             # Entries for one endpoint share its cap, but a judge's cap is its own.
-            target = f"{job.run} {model.name}" if model.hosted else f"{spec.base_url} {spec.model}"
-            pool = f"{role} {target}"
-            slots = self._slots.setdefault(pool, Slots(slot_count(model)))
-            slots.cap = min(slots.cap, slot_count(model))
-            self.clients[role, model.name] = ModelClient(
-                model, spec, engine, slots, rate_limits, budget
-            )
+            pool, cap = f"{role} {provider.limit_key}", concurrency(model)
+            slots = self._slots.setdefault(pool, Slots(cap))
+            slots.cap = min(slots.cap, cap)
+            self.clients[role, model.name] = ModelClient(provider, slots, rate_limits, budget)
         self.judges = {
             name: JudgeClient(client)
             for (role, name), client in self.clients.items()
@@ -104,5 +80,4 @@ class ClientPool:
 
     async def close(self) -> None:
         for client in self.clients.values():
-            if not client.spec.hosted:
-                await client.engine.close()
+            await client.provider.close()

@@ -1,31 +1,27 @@
 """One item's way through its models and metrics. Each result is handed on as soon as it exists."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
-import msgspec
-
+from scoreyard.core.concurrency import together
 from scoreyard.core.errors import ItemError, RunStoppedError
-from scoreyard.core.records import Item, Request, Response, Score, decode_item, decode_response
+from scoreyard.core.keys import score_key
+from scoreyard.core.records import Item, Response, Score, decode_item, decode_response
 from scoreyard.core.results import ResponseId, ResultRows
 from scoreyard.runs.protocol import Scope, WorkItem
 from scoreyard.scoring.metric import AwaitingLabelError, Metric
 from scoreyard.scoring.services import Services
-from scoreyard.solvers.requests import build_request, held_response, response_key, score_key
+from scoreyard.solvers.base import Solver, SolverContext
 from scoreyard.spec.plan import Plan, PlannedDataset
 
 Answer = tuple[Response, str] | str
 """A response and its stored form, or why there is none."""
 
 _FAILED_EARLIER = "the model's call failed"
-
-
-class Answerer(Protocol):
-    def generate(self, request: Request, /) -> Awaitable[tuple[Response, float]]: ...
 
 
 @dataclass
@@ -37,7 +33,9 @@ class ShardContext:
     place: int
     dataset: PlannedDataset
     metrics: dict[int, Metric]
-    clients: list[Answerer | None]
+    solvers: list[Solver]
+    solving: list[SolverContext]
+    """Like `solvers`, one for each candidate."""
     services: Services
     results: Callable[[], ResultRows]
 
@@ -45,17 +43,6 @@ class ShardContext:
         planned = self.dataset.metrics
         waits = [m for m in self.metrics if planned[m].judges or planned[m].baseline is not None]
         self.judged, self.ruled = waits, [m for m in self.metrics if m not in waits]
-
-
-async def together[T](coroutines: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
-    """Run side by side; a failure ends the rest."""
-    tasks = list(map(asyncio.get_running_loop().create_task, coroutines))
-    try:
-        return await asyncio.gather(*tasks)
-    except BaseException:
-        for task in tasks:
-            task.cancel()
-        raise
 
 
 def _each[T](
@@ -124,16 +111,12 @@ class ItemEvaluator:
     async def _answer(self, place: ResponseId) -> Answer:
         context, stored, item = self._context, self._work.responses, self._item
         answer: Answer
-        model, asking = context.plan.models[place.model], context.dataset.askings[place.model]
+        solver = context.solvers[place.model]
         try:
             if self._refusal:
                 raise ItemError(self._refusal)
-            if model.answers:
-                request = build_request(model, asking, item, place.sample)
-                response, seconds = await self._converse(context.clients[place.model], request)
-            else:
-                request, response, seconds = None, held_response(model, item), None
-            key = response_key(model, request, item, place.sample)
+            response, seconds = await solver.solve(item, place.sample, context.solving[place.model])
+            key = solver.key(item, place.sample)
             body = context.results().add_response(place, key, response, seconds)
             answer, stored[place.model, place.sample] = (response, body), body
         except RunStoppedError:
@@ -141,26 +124,10 @@ class ItemEvaluator:
         except Exception as error:
             answer, stored[place.model, place.sample] = describe(error), None
             context.results().add_failure(place, describe(error))
-        samples = len(asking.samplings)
+        samples = len(solver.generation.samplings)
         if samples == 1 or all((place.model, n) in stored for n in range(samples)):
             context.results().inferred += 1
         return answer
-
-    async def _converse(self, client: Answerer | None, request: Request) -> tuple[Response, float]:
-        if client is None:
-            raise ItemError("the run that is being rescored has no response here")
-        response, seconds = await client.generate(request)
-        for followup in self._item.followups:
-            turn = {"role": "assistant", "content": response.output}
-            messages = [*request.messages, turn, {"role": "user", "content": followup}]
-            request, before = msgspec.structs.replace(request, messages=messages), response
-            response, more_seconds = await client.generate(request)
-            response.earlier = [*before.earlier, before.output]
-            response.cut_off |= before.cut_off
-            response.input_tokens += before.input_tokens
-            response.output_tokens += before.output_tokens
-            seconds += more_seconds
-        return response, seconds
 
     async def _score(self, place: ResponseId, answer: Answer, metric: int) -> None:
         context = self._context
@@ -197,7 +164,7 @@ class ItemEvaluator:
         low, high = planned.scale
         if score.value is not None and not low <= score.value <= high:
             raise ItemError(f"the value {score.value} is outside {low:g}..{high:g}")
-        return score, score_key(planned, self._work.item, body, rival)
+        return score, score_key(planned.identity, self._work.item, body, rival)
 
     async def _baseline(self, model: int, sample: int) -> Answer:
         sample %= self._context.dataset.samples(model)

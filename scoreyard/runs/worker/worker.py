@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 
+from scoreyard.core.concurrency import together
 from scoreyard.core.errors import RunStoppedError
 from scoreyard.core.results import ResultRows
 from scoreyard.isolation.crashes import ALONE, FEW, FREE, CrashIsolator
@@ -20,11 +21,12 @@ from scoreyard.runs.protocol import (
     WorkItem,
 )
 from scoreyard.runs.worker.clients import ClientPool
-from scoreyard.runs.worker.evaluation import Answerer, ItemEvaluator, ShardContext, together
+from scoreyard.runs.worker.evaluation import ItemEvaluator, ShardContext
 from scoreyard.scoring.metric import Metric
 from scoreyard.scoring.registry import build_metric
 from scoreyard.scoring.services import Services
-from scoreyard.spec.plan import PlannedDataset
+from scoreyard.solvers.base import Solver, SolverContext
+from scoreyard.solvers.registry import build_solvers
 
 DELIVERY_SECONDS = 0.1
 """How long a result may wait in a worker, and so the most work that a crash can lose."""
@@ -49,7 +51,11 @@ class Worker:
         self._services = Services(self.client_pool.judges)
         if job.resources is not None:
             self._services = Services(self.client_pool.judges, _resources=job.resources)
-        self._metrics = cache(self._build_metrics)
+        self._metrics, self._solvers = cache(self._build_metrics), cache(self._build_solvers)
+        clients, note = self.client_pool.clients, job.note or (lambda _: None)
+        self._solving = [
+            SolverContext(clients.get(("candidate", model.name)), note) for model in job.plan.models
+        ]
         self._isolator = CrashIsolator()
         self._outbox: defaultdict[ShardAttempt, ResultRows] = defaultdict(ResultRows)
         self._closed: list[ShardAttempt] = []
@@ -105,13 +111,8 @@ class Worker:
             m: build_metric(dataset.metrics[m].options) for m in self._job.scope.metrics(dataset)
         }
 
-    def _answerer(self, dataset: PlannedDataset, model: str) -> Answerer | None:
-        client = self.client_pool.clients.get(("candidate", model))
-        if client and dataset.command:
-            from scoreyard.solvers.harness.solver import HarnessSolver
-
-            return HarnessSolver(dataset, client, self._job.note or (lambda _: None))
-        return client
+    def _build_solvers(self, place: int) -> list[Solver]:
+        return build_solvers(self._job.plan.models, self._job.plan.datasets[place])
 
     async def _work(self, shard: Shard) -> None:
         plan = self._job.plan
@@ -121,7 +122,8 @@ class Worker:
             shard.dataset,
             plan.datasets[shard.dataset],
             self._metrics(shard.dataset),
-            [self._answerer(plan.datasets[shard.dataset], model.name) for model in plan.models],
+            self._solvers(shard.dataset),
+            self._solving,
             self._services,
             lambda: self._outbox[shard.attempt],
         )

@@ -6,7 +6,7 @@ from operator import mul
 from typing import Any, Literal
 
 from scoreyard.core.errors import ItemError
-from scoreyard.core.records import Message
+from scoreyard.core.messages import Message, with_system
 from scoreyard.scoring.judging.claims import Verdict
 from scoreyard.scoring.judging.scales import Scale
 from scoreyard.scoring.services import Judge
@@ -48,15 +48,14 @@ class Ruling:
 
 
 def opening(prompt: str, system_prompt: str | None) -> list[Message]:
-    system = [{"role": "system", "content": system_prompt}] if system_prompt else []
-    return [*system, {"role": "user", "content": prompt}]
+    return with_system(system_prompt, [Message("user", prompt)])
 
 
 async def ask(judge: Judge, question: Question) -> Ruling:
     """A failure comes back as the ruling's error, so that the steps before it are kept."""
     scale, mode = question.scale, question.mode
     if mode == "auto":
-        mode = "verdict" if judge.hosted and question.instruct else "reasoned"
+        mode = "verdict" if judge.constrained and question.instruct else "reasoned"
     prompt = question.prompt
     if question.instruct:
         terse = scale.one_token if mode == "expected" else scale.alone
@@ -91,10 +90,10 @@ async def _converse(
     judge: Judge, messages: list[Message], question: Question, terse: bool, steps: dict[str, Any]
 ) -> Verdict:
     scale = question.scale
-    # A hosted judge can always be held to a readable reply, so it always gets a second question.
-    attempts = 1 + max(judge.max_retries, judge.hosted and not terse)
+    # A judge that can be held to a readable reply always gets a second question.
+    attempts = 1 + max(judge.max_retries, judge.constrained and not terse)
     for attempt in range(1, attempts + 1):
-        held = judge.hosted and (terse or attempt > 1)
+        held = judge.constrained and (terse or attempt > 1)
         reply = await judge.ask(messages, choices=list(scale.choices) if held else ())
         steps["reply" if attempt == 1 else f"reply {attempt}"] = reply.output
         # "Score: 1" may be what is left of "Score: 10".
@@ -108,8 +107,8 @@ async def _converse(
             steps["reminder"] = scale.reminder
             messages = [
                 *messages,
-                {"role": "assistant", "content": recalled},
-                {"role": "user", "content": scale.reminder},
+                Message("assistant", recalled),
+                Message("user", scale.reminder),
             ]
     fault = "was cut off; raise its max_tokens" if reply.cut_off else "holds no valid verdict"
     asked = "once" if attempts == 1 else f"{attempts} times"

@@ -17,6 +17,9 @@ from scoreyard.scoring.metric import Metric, MetricContext
 from scoreyard.scoring.services import Services
 from scoreyard.spec.base import OneOrMore
 
+JUDGE_OPTIONS = frozenset(
+    {"judge", "rubric", "prompt", "system_prompt", "language", "mode", "instruction"}
+)
 EMPTY_ANSWER = "the answer is empty, so no judge was asked"
 
 
@@ -36,8 +39,9 @@ def choose_judges(named: Sequence[str], setting: MetricContext) -> list[str]:
 
 
 class Judged(Metric):
-    needs_reference: ClassVar[bool] = False
+    needs_reference = False
     default_rubric: ClassVar[str]
+    reads_any_column = False
 
     judge: OneOrMore[str] = []
     """A name from `judges`, or several for a panel. May be left out if there is only one."""

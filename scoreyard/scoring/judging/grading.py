@@ -22,6 +22,10 @@ def _as_metric(options: object) -> object:
 
 
 class Grading(Judged):
+    """A judged metric that looks at one response alone."""
+
+    auditable = True
+
     rule: Annotated[SerializeAsAny[Metric] | None, BeforeValidator(_as_metric)] = None
     """A cascade: what passes this metric gets the highest value, and the judge sees the rest."""
 
@@ -38,7 +42,12 @@ class Grading(Judged):
     def bind(self, setting: MetricContext) -> None:
         super().bind(setting)
         if rule := self.rule:
-            if isinstance(rule, Judged) or rule.runs_code or rule.pass_at or rule.type == "human":
+            if (
+                isinstance(rule, Judged)
+                or rule.runs_code
+                or rule.by_people
+                or rule.reducer != "mean"
+            ):
                 raise InputError(f"`rule` takes a rule such as match or number, not {rule.type}.")
             rule.bind(setting)
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import PrivateAttr
 
 from scoreyard.core.records import Item, Score
 from scoreyard.scoring.text.corpus import CorpusMetric
 from scoreyard.scoring.text.overlap import ngrams, shared
+from scoreyard.scoring.text.sides import SIDE_OPTIONS
 from scoreyard.scoring.text.tokens import OTHER_UNSPACED, Scripts
 
 ORDERS = (1, 2, 3, 4)
@@ -23,7 +24,8 @@ class Bleu(CorpusMetric):
     tokenizer: Literal["13a", "zh", "char", "mixed"] | None = None
     """Chosen from the references unless given."""
 
-    heavy: ClassVar[bool] = True
+    cpu_bound = True
+    http_options = SIDE_OPTIONS | {"references_per_item", "tokenizer"}
 
     _scripts: Scripts = PrivateAttr(default_factory=Scripts)
 

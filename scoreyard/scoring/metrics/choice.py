@@ -1,7 +1,7 @@
 """Multiple choice, with one right answer or several."""
 
 from string import ascii_uppercase
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from scoreyard.scoring.extraction.choices import read_choice, read_explicit_choi
 from scoreyard.scoring.extraction.letters import Chosen
 from scoreyard.scoring.extraction.options import Options
 from scoreyard.scoring.extraction.statements import narrow
-from scoreyard.scoring.text.sides import PassOrFail, shortened
+from scoreyard.scoring.text.sides import SIDE_OPTIONS, PassOrFail, shortened
 
 # With nothing to go by, later letters are likelier to be words (Y, N, NO) than options.
 _USUAL_LETTERS = "ABCDEFGHIJ"
@@ -24,7 +24,8 @@ class Choice(PassOrFail):
     last_letter: str = Field("D", pattern="^[A-Z]$")
     """For items that have no options. It is raised to the last letter of any reference."""
 
-    version: ClassVar[int] = 2
+    version = 2
+    http_options = SIDE_OPTIONS | {"last_letter", "options"}
 
     def inspect_references(self, references: list[str], item: Item) -> None:
         options = self._options(item, _USUAL_LETTERS)

@@ -1,13 +1,14 @@
 """chrF, with sacreBLEU's defaults and statistics."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from scoreyard.core.records import Item, Score
 from scoreyard.scoring.text.corpus import CorpusMetric
+from scoreyard.scoring.text.sides import SIDE_OPTIONS
 
 ORDER = 6
 BETA = 2
@@ -19,7 +20,8 @@ _SHORTENINGS = np.array([[2 * _BITS], [_BITS], [0]], np.uint64)
 class Chrf(CorpusMetric):
     type: Literal["chrf"] = "chrf"
 
-    heavy: ClassVar[bool] = True
+    cpu_bound = True
+    http_options = SIDE_OPTIONS | {"references_per_item"}
 
     def compare(self, text: str, references: list[str], item: Item) -> Score:
         own, *wanted = ("".join(each.split()) for each in (text, *references))

@@ -1,6 +1,6 @@
 """Runs a model's Python against the row's tests, in a sandbox."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -24,12 +24,12 @@ class Code(Metric):
     memory_mb: int = Field(1024, ge=64, le=2**20)
     """Address space, in MiB."""
 
-    needs_reference: ClassVar[bool] = False
-    heavy: ClassVar[bool] = True
+    needs_reference = False
+    cpu_bound = True
 
     @property
-    def pass_at(self) -> int:
-        return self.k
+    def reducer(self) -> str:
+        return f"pass@{self.k}"
 
     def bind(self, setting: MetricContext) -> None:
         if self.k > setting.samples:

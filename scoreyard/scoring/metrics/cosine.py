@@ -7,10 +7,12 @@ from scoreyard.core.errors import InputError, ItemError, suggest
 from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.services import Services
-from scoreyard.scoring.text.sides import TwoSided
+from scoreyard.scoring.text.sides import SIDE_OPTIONS, TwoSided
 
 
 class Cosine(TwoSided):
+    http_options = SIDE_OPTIONS | {"model"}
+
     type: Literal["cosine"] = "cosine"
     model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     """A name from `judges`, or the hub id of an embedding model to host."""

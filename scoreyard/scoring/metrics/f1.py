@@ -3,10 +3,13 @@
 from typing import Literal
 
 from scoreyard.scoring.text.overlap import WordOverlap, ngram_f_measure
+from scoreyard.scoring.text.sides import SIDE_OPTIONS
 from scoreyard.scoring.text.tokens import squad_words
 
 
 class F1(WordOverlap):
+    http_options = SIDE_OPTIONS | {"tokenizer"}
+
     type: Literal["f1"] = "f1"
 
     def words(self, text: str, reference: str) -> tuple[list[str], list[str]]:

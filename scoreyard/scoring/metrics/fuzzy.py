@@ -6,10 +6,12 @@ from rapidfuzz.distance import Indel
 
 from scoreyard.core.records import Item, Score
 from scoreyard.scoring.extraction.phrases import normalised
-from scoreyard.scoring.text.sides import TwoSided
+from scoreyard.scoring.text.sides import SIDE_OPTIONS, TwoSided
 
 
 class Fuzzy(TwoSided):
+    http_options = SIDE_OPTIONS | {"ignore_case"}
+
     type: Literal["fuzzy"] = "fuzzy"
     ignore_case: bool = True
 

@@ -1,6 +1,6 @@
 """People give each response a label, which passes or fails. See `scoreyard.review`."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field, field_validator
 
@@ -13,8 +13,10 @@ from scoreyard.spec.base import OneOrMore
 
 
 class Human(Metric):
-    needs_reference: ClassVar[bool] = False
-    by_people: ClassVar[bool] = True
+    needs_reference = False
+    by_people = True
+    reads_any_column = False
+    http_options = frozenset({"guideline", "labels", "overlap", "overlap_share", "show"})
 
     type: Literal["human"] = "human"
     threshold: float | None = Field(0.5, ge=0, le=1)

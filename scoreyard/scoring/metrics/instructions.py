@@ -1,7 +1,7 @@
 """Whether a response follows all of its row's verifiable instructions, as in IFEval."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.ifeval.instruction import read_instructions
@@ -15,7 +15,8 @@ class Instructions(Metric):
     loose: bool = False
     """Also accept the response without its first line, its last line or its asterisks."""
 
-    needs_reference: ClassVar[bool] = False
+    needs_reference = False
+    http_options = frozenset({"loose"})
 
     def inspect(self, item: Item) -> None:
         read_instructions(item)

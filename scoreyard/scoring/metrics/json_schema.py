@@ -3,15 +3,14 @@
 import json
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from scoreyard.core.errors import InputError, ItemError, suggest
 from scoreyard.core.records import Item, Response, Score
 from scoreyard.replies.fences import split_fences
-from scoreyard.replies.json_text import json_spans, strict_json
-from scoreyard.scoring.columns import decode
+from scoreyard.replies.json_text import decode, json_spans, strict_json
 from scoreyard.scoring.metric import Metric, MetricContext
 from scoreyard.scoring.services import Services
 from scoreyard.spec.base import read_yaml
@@ -30,7 +29,9 @@ class JsonSchema(Metric):
     bare: bool = False
     """Accept nothing around the JSON: no fence and no prose."""
 
-    needs_reference: ClassVar[bool] = False
+    needs_reference = False
+    takes_objects = True
+    http_options = frozenset({"bare", "column", "schema"})
 
     def bind(self, setting: MetricContext) -> None:
         if self.source is None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from statistics import multimode
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from scoreyard.core.errors import InputError
 from scoreyard.scoring.judging.asking import Ruling
+from scoreyard.scoring.judging.base import JUDGE_OPTIONS
 from scoreyard.scoring.judging.grading import Grading
 from scoreyard.scoring.judging.rubrics import Rubric, load_rubric
 from scoreyard.scoring.judging.scales import LabelScale
@@ -38,7 +39,8 @@ class Labels(Section):
 
 
 class JudgeLabel(Grading):
-    default_rubric: ClassVar[str] = "standard_match"
+    default_rubric = "standard_match"
+    http_options = JUDGE_OPTIONS | {"aliases", "labels", "rule"}
 
     type: Literal["judge_label"] = "judge_label"
     threshold: float | None = Field(0.5, ge=0, le=1)

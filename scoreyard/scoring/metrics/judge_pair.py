@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from statistics import fmean
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from scoreyard.core.errors import InputError, ItemError, suggest
-from scoreyard.core.records import Item, Response, Score, split_response
+from scoreyard.core.records import Item, Response, Score
+from scoreyard.replies.reasoning import split_response
 from scoreyard.scoring.judging.asking import Ruling
-from scoreyard.scoring.judging.base import EMPTY_ANSWER, Judged, record
+from scoreyard.scoring.judging.base import EMPTY_ANSWER, JUDGE_OPTIONS, Judged, record
 from scoreyard.scoring.judging.claims import Verdict
 from scoreyard.scoring.judging.scales import LabelScale
 from scoreyard.scoring.metric import MetricContext
@@ -28,7 +29,9 @@ _PROBES = {"answer_a": "6092817435", "answer_b": "5347182906"}
 
 
 class JudgePair(Judged):
-    default_rubric: ClassVar[str] = "pairwise"
+    default_rubric = "pairwise"
+    pairwise = True
+    http_options = JUDGE_OPTIONS | {"baseline", "baseline_is"}
 
     type: Literal["judge_pair"] = "judge_pair"
     threshold: float | None = Field(None, ge=0, le=1)

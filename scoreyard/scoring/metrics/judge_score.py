@@ -1,18 +1,20 @@
 """A judge gives each response a number."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
 from scoreyard.scoring.judging.asking import Ruling
+from scoreyard.scoring.judging.base import JUDGE_OPTIONS
 from scoreyard.scoring.judging.grading import Grading
 from scoreyard.scoring.judging.scales import NumberScale
 from scoreyard.scoring.ranges import Range, check_threshold
 
 
 class JudgeScore(Grading):
-    default_rubric: ClassVar[str] = "comprehensive"
+    default_rubric = "comprehensive"
+    http_options = JUDGE_OPTIONS | {"range", "rule"}
 
     type: Literal["judge_score"] = "judge_score"
     range: Range = (0.0, 5.0)

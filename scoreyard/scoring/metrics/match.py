@@ -8,7 +8,7 @@ from typing import Literal
 from scoreyard.core.errors import InputError
 from scoreyard.core.records import Item, Score
 from scoreyard.scoring.extraction.phrases import as_label, bare, normalised
-from scoreyard.scoring.text.sides import PassOrFail
+from scoreyard.scoring.text.sides import SIDE_OPTIONS, PassOrFail
 
 _TESTS: dict[str, Callable[[str, str], bool]] = {
     "equals": operator.eq,
@@ -21,6 +21,8 @@ _LABEL = re.compile(r"\([A-Z]\)")
 
 
 class Match(PassOrFail):
+    http_options = SIDE_OPTIONS | {"ignore_case", "op"}
+
     type: Literal["match"] = "match"
     op: Literal["equals", "not_equals", "contains", "starts_with", "ends_with"] = "equals"
     ignore_case: bool = True

@@ -3,7 +3,7 @@
 import logging
 import re
 from functools import lru_cache
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from scoreyard.core.errors import InputError, ItemError
 from scoreyard.core.records import Item, Response, Score
@@ -17,7 +17,7 @@ from scoreyard.scoring.extraction.formulas import (
 from scoreyard.scoring.extraction.numerals import same_number
 from scoreyard.scoring.extraction.phrases import bare, normalised
 from scoreyard.scoring.services import Services
-from scoreyard.scoring.text.sides import PassOrFail, shortened
+from scoreyard.scoring.text.sides import SIDE_OPTIONS, PassOrFail, shortened
 
 DECIMAL_PLACES = 9
 STEP_SECONDS = 10
@@ -30,8 +30,9 @@ _LAST_VARIABLE = re.compile(r"(?<=[\d}])[a-df-hj-z]$")
 class Math(PassOrFail):
     type: Literal["math"] = "math"
 
-    version: ClassVar[int] = 2
-    heavy: ClassVar[bool] = True
+    version = 2
+    cpu_bound = True
+    http_options = SIDE_OPTIONS
 
     def inspect_references(self, references: list[str], item: Item) -> None:
         for reference in references:

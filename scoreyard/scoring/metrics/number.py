@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 from functools import lru_cache
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -10,7 +10,7 @@ from scoreyard.core.errors import InputError
 from scoreyard.core.records import Item, Score
 from scoreyard.scoring.extraction.numbers import read_number
 from scoreyard.scoring.extraction.numerals import Numeral, same_number
-from scoreyard.scoring.text.sides import PassOrFail, shortened
+from scoreyard.scoring.text.sides import SIDE_OPTIONS, PassOrFail, shortened
 
 
 @lru_cache(maxsize=4096)
@@ -23,7 +23,8 @@ class Number(PassOrFail):
     tolerance: float = Field(0.0, ge=0, lt=1)
     """The error allowed, as a share of the reference: 0.01 is 1%."""
 
-    version: ClassVar[int] = 2
+    version = 2
+    http_options = SIDE_OPTIONS | {"tolerance"}
 
     def inspect_references(self, references: list[str], item: Item) -> None:
         for reference in references:

@@ -8,11 +8,13 @@ from scoreyard.core.errors import InputError
 from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.text.patterns import compiled, first_match, with_literals
-from scoreyard.scoring.text.sides import COMPLETION, PassOrFail, shortened
+from scoreyard.scoring.text.sides import COMPLETION, SIDE_OPTIONS, PassOrFail, shortened
 from scoreyard.scoring.variables import variables
 
 
 class Regex(PassOrFail):
+    http_options = SIDE_OPTIONS | {"ignore_case", "op", "pattern"}
+
     type: Literal["regex"] = "regex"
     pattern: str | None = Field(None, min_length=1)
     """A `${column}` in it stands for that literal text. Left out, each reference is a pattern."""

@@ -3,9 +3,12 @@
 from typing import Literal
 
 from scoreyard.scoring.text.overlap import WordOverlap, ngram_f_measure
+from scoreyard.scoring.text.sides import SIDE_OPTIONS
 
 
 class Rouge1(WordOverlap):
+    http_options = SIDE_OPTIONS | {"tokenizer"}
+
     type: Literal["rouge_1"] = "rouge_1"
 
     def similarity(self, own: list[str], wanted: list[str]) -> float:

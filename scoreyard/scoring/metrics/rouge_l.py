@@ -5,9 +5,12 @@ from typing import Literal
 from rapidfuzz.distance import LCSseq
 
 from scoreyard.scoring.text.overlap import WordOverlap, f_measure
+from scoreyard.scoring.text.sides import SIDE_OPTIONS
 
 
 class RougeL(WordOverlap):
+    http_options = SIDE_OPTIONS | {"tokenizer"}
+
     type: Literal["rouge_l"] = "rouge_l"
 
     def similarity(self, own: list[str], wanted: list[str]) -> float:

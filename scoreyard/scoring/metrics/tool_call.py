@@ -3,13 +3,17 @@
 from typing import Literal
 
 from scoreyard.core.records import Item, Response, Score
-from scoreyard.scoring.calls.expected import mismatch, read_expected, shown
-from scoreyard.scoring.calls.reading import calls_made
+from scoreyard.replies.tool_calls import calls_made, tool_names
+from scoreyard.scoring.expected_calls import mismatch, read_expected, shown
 from scoreyard.scoring.metric import Metric
 from scoreyard.scoring.services import Services
 
 
 class ToolCalls(Metric):
+    takes_objects = True
+
+    http_options = frozenset()
+
     type: Literal["tool_call"] = "tool_call"
     threshold: float | None = 1
 
@@ -21,7 +25,7 @@ class ToolCalls(Metric):
     async def score(self, item: Item, response: Response, services: Services) -> Score:
         answers = [read_expected(reference, item.tools) for reference in item.references]
         names = {expected.name for answer in answers for expected in answer}
-        names |= {str(tool.get("function", tool).get("name")) for tool in item.tools}
+        names |= tool_names(item.tools)
         calls = calls_made(response, names)
         steps: dict[str, object] = {"calls": [shown({name: given}) for name, given in calls]}
         failures = [mismatch(calls, answer) for answer in answers]

@@ -29,8 +29,13 @@ def shortened(text: str) -> str:
     return text if len(text) <= STEP_LENGTH else text[: STEP_LENGTH - 1] + "…"
 
 
+SIDE_OPTIONS = frozenset({"output", "reference", "extract"})
+
+
 class TwoSided(Metric):
     """Compares one text with one or more references. The best comparison counts."""
+
+    reads_any_column = False
 
     threshold: float | None = Field(None, ge=0, le=1)
     output: str = Field(OUTPUT, min_length=1)

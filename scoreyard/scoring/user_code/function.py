@@ -12,7 +12,8 @@ from typing import Any
 from pydantic import Field
 
 from scoreyard.core.errors import InputError, ItemError, suggest
-from scoreyard.core.records import Item, Response, digest
+from scoreyard.core.keys import digest
+from scoreyard.core.records import Item, Response
 from scoreyard.isolation.pool import PoolTimeoutError, ProcessDiedError, ProcessPool
 from scoreyard.scoring.user_code import ENTRY_POINTS
 from scoreyard.scoring.user_code.child import Target, call

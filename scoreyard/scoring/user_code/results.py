@@ -1,7 +1,7 @@
 """What the metrics that run users' functions share: a range, and reading a result."""
 
 from contextlib import suppress
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from pydantic import model_validator
 
@@ -11,8 +11,9 @@ from scoreyard.scoring.ranges import Range, check_threshold
 
 
 class UserCodeMetric(Metric):
-    needs_reference: ClassVar[bool] = False
-    runs_code: ClassVar[bool] = True
+    needs_reference = False
+    runs_code = True
+    takes_objects = True
 
     range: Range = (0.0, 1.0)
     """The lowest and the highest value. A value outside it is unscored."""

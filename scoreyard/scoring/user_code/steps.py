@@ -94,7 +94,9 @@ class JudgeStep(Section):
         if reply.cut_off:
             raise ItemError("the judge's reply was cut off; raise its max_tokens")
         resp = {"content": reply.output, "reasoning_content": reply.reasoning}
-        state.judgements.append(({"messages": messages}, resp, {"name": self.judge}))
+        state.judgements.append(
+            ({"messages": [each.to_openai() for each in messages]}, resp, {"name": self.judge})
+        )
 
     async def conclude(
         self, state: PipelineState, services: Services, name: str, scale: Scale

@@ -7,7 +7,7 @@ from typing import Self
 from aiohttp import web
 
 from scoreyard.core.errors import InputError, ItemError, RunStoppedError
-from scoreyard.core.records import digest
+from scoreyard.core.keys import digest
 from scoreyard.models.calling.client import ModelClient
 from scoreyard.models.chat_api import ChatCall, completion, error_body, model_list
 from scoreyard.spec.base import validate

@@ -4,13 +4,14 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 
+from scoreyard.scoring.registry import http_metrics
 from scoreyard.store.definitions import Kind
 from scoreyard.web.api.entries import Entries
 from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import api_router
 from scoreyard.web.service import TURN, CurrentService, Service
 from scoreyard.web.submissions import handlers
-from scoreyard.web.submissions.allowed import METRICS, WEIGHING
+from scoreyard.web.submissions.allowed import WEIGHING
 from scoreyard.web.submissions.schemas import Sent, SentTemplate, ShelfName
 
 router = api_router("metrics and templates", READERS)
@@ -47,7 +48,7 @@ class NewTemplate(TemplateBody):
 @router.get("/metric-types")
 def list_metric_types() -> dict[str, list[str]]:
     """The types that can be used over HTTP, each with its options."""
-    return {kind: sorted(options | WEIGHING) for kind, options in METRICS.items()}
+    return {kind: sorted(options | WEIGHING) for kind, options in http_metrics().items()}
 
 
 @router.get("/metrics")

@@ -5,13 +5,12 @@ from typing import Any
 
 from fastapi import Response
 
+from scoreyard.core.concurrency import together
 from scoreyard.core.errors import InputError, ItemError, ScoreyardError
-from scoreyard.core.records import Sampling
+from scoreyard.core.records import Sampling, trivial_request
 from scoreyard.data.layouts.conversation import read_messages
-from scoreyard.models.calling.client import trivial_request
 from scoreyard.models.chat_api import ChatCall, completion, model_list
-from scoreyard.models.engines.base import TransientError
-from scoreyard.runs.worker.evaluation import together
+from scoreyard.models.errors import TransientError
 from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import api_router
 from scoreyard.web.service import TURN, CurrentService
@@ -38,11 +37,13 @@ async def test_model(name: str, service: CurrentService) -> dict[str, Any]:
     """Ask it one short question. If `ok` is false, `error` says what went wrong."""
     model, started, error = service.hosting.find(name), time.monotonic(), None
     try:
-        async with service.hosting.engine(model, service.config.limits.answer_seconds) as engine:
+        async with service.hosting.provider(
+            model, service.config.limits.answer_seconds
+        ) as provider:
             if model.embeds:
-                await engine.embed(["OK"])
+                await provider.embed(["OK"])
             else:
-                await engine.generate(trivial_request(Sampling(max_tokens=16)))
+                await provider.generate(trivial_request(Sampling(max_tokens=16)))
     except ScoreyardError as failure:
         error = str(failure)
     return {"ok": error is None, "error": error, "seconds": time.monotonic() - started}
@@ -54,10 +55,13 @@ async def chat(sent: ChatCall, service: CurrentService) -> Response:
     model = service.hosting.find(sent.model)
     if model.embeds:
         raise InputError(f"{model.name} is an embedding model.")
-    sent.messages = read_messages(sent.messages)  # Refuses images, whose addresses get fetched.
+    # Reading them refuses images, whose addresses would get fetched.
+    sent.messages = [message.to_openai() for message in read_messages(sent.messages)]
     try:
-        async with service.hosting.engine(model, service.config.limits.answer_seconds) as engine:
-            responses = await together([engine.generate(each) for each in sent.requests()])
+        async with service.hosting.provider(
+            model, service.config.limits.answer_seconds
+        ) as provider:
+            responses = await together([provider.generate(each) for each in sent.requests()])
     except TransientError:
         raise
     except ItemError as error:  # Such as a prompt over the context, which no retry would mend.

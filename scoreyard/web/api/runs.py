@@ -9,7 +9,7 @@ from fastapi.sse import EventSourceResponse
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
-from scoreyard.core.records import digest
+from scoreyard.core.keys import digest
 from scoreyard.spec.run import Name
 from scoreyard.store import runs, schema, submissions
 from scoreyard.store.runs import Run

@@ -2,17 +2,17 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Any
 
 from scoreyard.core.errors import InputError, RunStoppedError, suggest
 from scoreyard.models.engines.base import Engine
-from scoreyard.models.providers.openai_chat import OpenAIChatProvider
+from scoreyard.models.providers.base import Provider, ProviderContext
+from scoreyard.models.providers.registry import open_provider
 from scoreyard.runs.plan.preflight import read_secrets
 from scoreyard.runs.plan.resolver import ModelResolver
 from scoreyard.spec.dataset import DatasetSpec
-from scoreyard.spec.model import ModelSpec
 from scoreyard.spec.plan import Plan, PlannedModel
 from scoreyard.spec.run import Spec, SpecSource
 from scoreyard.web.config import Config
@@ -56,8 +56,24 @@ class ModelRegistry:
             raise NotFoundError(f"There is no model {name!r}. {suggest(name, self.models)}")
         return self.models[name]
 
-    def hosted_engine(self, model: PlannedModel) -> Engine:
-        """An engine belongs to the event loop that first calls it."""
+    def engines(self, models: Iterable[PlannedModel]) -> dict[str, Engine]:
+        """Return the hosted ones' engines, by identity. Each belongs to its first caller's loop."""
+        return {model.identity: self._engine(model) for model in models if model.hosted}
+
+    @asynccontextmanager
+    async def provider(self, model: PlannedModel, seconds: float) -> AsyncIterator[Provider]:
+        """Open a model's provider for calls that may take `seconds` in all."""
+        context = ProviderContext(read_secrets([model]), self.engines([model]))
+        provider = open_provider(model, context)
+        try:
+            async with answering_within(seconds):
+                yield provider
+        finally:
+            await asyncio.gather(
+                provider.close(), *(each.close() for each in context.engines.values())
+            )
+
+    def _engine(self, model: PlannedModel) -> Engine:
         if model.identity not in self.handles:
             raise ConflictError(
                 f"{model.name} is not the model that the service holds. If its files have "
@@ -66,20 +82,6 @@ class ModelRegistry:
         from scoreyard.cluster.hosting.replica import RemoteEngine
 
         return RemoteEngine(self.handles[model.identity])
-
-    @asynccontextmanager
-    async def engine(self, model: PlannedModel, seconds: float) -> AsyncIterator[Engine]:
-        spec = ModelSpec.model_validate(model.options)
-        engine = (
-            self.hosted_engine(model)
-            if model.hosted
-            else OpenAIChatProvider(spec, read_secrets([model]))
-        )
-        try:
-            async with answering_within(seconds):
-                yield engine
-        finally:
-            await engine.close()
 
 
 @asynccontextmanager

@@ -54,14 +54,14 @@ def preview_spec(
     responses = sum(
         len(each.rows) * len(asking.samplings)
         for each in tried
-        for asking in plan.datasets[each.dataset].askings
+        for asking in plan.datasets[each.dataset].generations
     )
     if responses > config.limits.responses:
         raise TooLargeError(
             f"{responses:,} responses are over the limit of {config.limits.responses:,} for one "
             "call. Submit a run instead."
         )
-    if any(model.answers for _, model in plan.participants()):
+    if any(model.is_called for _, model in plan.participants()):
         return plan, tried
     return finish_preview(config, plan, tried, output, "all")
 

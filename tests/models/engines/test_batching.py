@@ -9,10 +9,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from scoreyard.core.errors import InputError, ItemError
-from scoreyard.models.engines.base import LoadOptions, TransientError
+from scoreyard.models.engines.base import LoadOptions
 from scoreyard.models.engines.batching import attention
 from scoreyard.models.engines.batching.packed import PackedRunner
 from scoreyard.models.engines.transformers import load
+from scoreyard.models.errors import TransientError
 from tests.models.engine_support import ask, together
 
 WORDS = [f"w{number}" for number in range(96)]

@@ -8,12 +8,12 @@ import pytest
 from transformers import AutoTokenizer
 
 from scoreyard.core.errors import ItemError
-from scoreyard.core.records import Request, ToolCall
+from scoreyard.core.messages import Message, ToolCall
+from scoreyard.core.records import Request
 from scoreyard.models.engines.base import LoadOptions
 from scoreyard.models.engines.chat.codec import ChatCodec
 from scoreyard.models.engines.pretrained import explain
 from scoreyard.models.engines.vllm_log import ErrorLog
-from scoreyard.models.tool_calls import split_tool_calls
 from tests.models.engine_support import ask, model_folder
 from tests.support import SMALL_MODEL
 
@@ -93,7 +93,7 @@ def test_a_model_without_a_template_gets_plain_text():
     chat, decode = ChatCodec(folder, LoadOptions()), AutoTokenizer.from_pretrained(folder).decode
     assert chat.max_model_len == 1024
     assert decode(chat.prepare(ask("def f():", "# Python")).tokens) == "# Python\n\ndef f():"
-    turns = [*ask("1").messages, {"role": "assistant", "content": "2"}, *ask("3").messages]
+    turns = [*ask("1").messages, Message("assistant", "2"), *ask("3").messages]
     dialogue = "User: 1\n\nAssistant: 2\n\nUser: 3\n\nAssistant:"
     assert decode(chat.prepare(Request(turns)).tokens) == dialogue
     with pytest.raises(ItemError, match="empty"):
@@ -153,23 +153,6 @@ def test_calls_are_parsed_only_when_tools_were_given(chat, reply):
     response = reply(chat, ask("?", tools=[WEATHER]), text)
     assert (response.output, response.tool_calls) == ("Wait.", [PARSED])
     assert reply(chat, ask("?"), text).output == text
-
-
-@pytest.mark.parametrize(
-    ("text", "calls"),
-    [
-        (CALL, [PARSED]),
-        (f"```json\n[{CALL}, {CALL}]\n```", [PARSED, PARSED]),
-        (f"<tool_call>\n{CALL}\n</tool_call>\n<tool_call>{CALL}", [PARSED, PARSED]),
-        (CALL.replace("arguments", "parameters"), [PARSED]),
-        ('<tool_call>{"name": "f", "arguments": {x: 1}}</tool_call>', [ToolCall("f", "{x: 1}")]),
-        ('{"name": "Ada", "age": 36}', []),
-        (f"I could write {CALL}", []),
-        ("<tool_call>what?</tool_call>", []),
-    ],
-)
-def test_tool_calls(text, calls):
-    assert split_tool_calls(text) == ("" if calls else text, calls)
 
 
 def test_the_cause_of_a_failure_is_read_from_a_child_process():

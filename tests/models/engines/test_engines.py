@@ -10,11 +10,12 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from scoreyard.core.errors import InputError, ItemError
 from scoreyard.models.engines import transformers, vllm
-from scoreyard.models.engines.base import LoadOptions, TransientError
+from scoreyard.models.engines.base import LoadOptions
 from scoreyard.models.engines.config import EngineConfig
 from scoreyard.models.engines.pretrained import explain
+from scoreyard.models.errors import TransientError
 from tests.models.engine_support import ask, linked_copy, model_folder, together
-from tests.support import SMALL_MODEL
+from tests.support import SMALL_MODEL, turns_of
 from tests.vllm.support import ENGINE_ARGS, GPUS
 
 pytestmark = pytest.mark.xdist_group("engines")
@@ -118,7 +119,7 @@ def test_weighing_gives_the_models_own_probabilities(answers):
     folder = model_folder(SMALL_MODEL)
     tokenizer = AutoTokenizer.from_pretrained(folder)
     inputs = tokenizer.apply_chat_template(
-        request.messages, add_generation_prompt=True, return_tensors="pt"
+        turns_of(request), add_generation_prompt=True, return_tensors="pt"
     )
     with torch.inference_mode():
         model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)

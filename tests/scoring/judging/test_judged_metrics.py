@@ -4,6 +4,7 @@ from typer.testing import CliRunner
 
 from scoreyard.cli.commands.rubrics import rubrics
 from scoreyard.core.errors import InputError, ItemError, RunStoppedError
+from scoreyard.core.messages import Message
 from scoreyard.core.records import Item, Response
 from scoreyard.scoring.judging.rubrics import rubric_names
 from scoreyard.scoring.metric import MetricContext
@@ -132,7 +133,7 @@ def test_only_the_turn_being_judged_counts_as_empty():
 
 def test_a_rubric_shows_the_conversation_without_its_system_prompt():
     turns = [("system", "Secret."), ("user", "Hi"), ("assistant", "Hello"), ("user", "Capital?")]
-    item = Item("Capital?", messages=[{"role": role, "content": text} for role, text in turns])
+    item = Item("Capital?", messages=[Message(role, text) for role, text in turns])
     judge = Scripted("5")
     judged(SCORE, judge, item=item)
     assert "User: Hi\n\nAssistant: Hello\n\nUser: Capital?" in judge.prompt

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from scoreyard.core.records import split_response
+from scoreyard.replies.reasoning import split_response
 from scoreyard.scoring.judging.scales import LabelScale, NumberScale
 from scoreyard.spec.base import read_yaml
 from tests.support import cases, published, read_jsonl

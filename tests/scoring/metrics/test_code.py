@@ -157,7 +157,7 @@ def test_rows_that_cannot_be_scored_are_refused(row, message):
 
 def test_k_needs_as_many_samples():
     metric = settled({**CODE, "k": 5}, [], MetricContext(samples=5))
-    assert (metric.pass_at, metric.threshold) == (5, 1)
+    assert (metric.reducer, metric.threshold) == ("pass@5", 1)
     with pytest.raises(InputError, match="pass@5 needs at least 5 samples"):
         settled({**CODE, "k": 5}, [], MetricContext(samples=4))
 

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scoreyard.core.errors import InputError
-from scoreyard.core.records import Item, Response, ToolCall
-from scoreyard.scoring.calls.reading import calls_made
+from scoreyard.core.messages import ToolCall
+from scoreyard.core.records import Item, Response
+from scoreyard.replies.tool_calls import calls_made
 from tests.support import published, read_jsonl, score, score_all, settled
 
 METRIC = {"type": "tool_call"}

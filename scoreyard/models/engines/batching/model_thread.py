@@ -10,9 +10,9 @@ from typing import Any
 import torch
 
 from scoreyard.core.errors import ItemError
-from scoreyard.models.engines.base import TransientError
 from scoreyard.models.engines.node_sharing import CoreShare
 from scoreyard.models.engines.pretrained import explain
+from scoreyard.models.errors import TransientError
 
 _USUAL_THREADS = torch.get_num_threads()
 

@@ -9,13 +9,15 @@ from typing import Any
 from transformers import AutoConfig, AutoTokenizer, GenerationConfig
 
 from scoreyard.core.errors import InputError, ItemError
-from scoreyard.core.records import Request, Response, digest, split_response
-from scoreyard.models import tool_calls
+from scoreyard.core.keys import digest
+from scoreyard.core.records import Request, Response
 from scoreyard.models.engines.base import LoadOptions
 from scoreyard.models.engines.chat.choices import ChoiceTokens
 from scoreyard.models.engines.chat.template import ChatTemplate
 from scoreyard.models.engines.pretrained import reading_args
 from scoreyard.models.weights.inspection import has_tokenizer
+from scoreyard.replies import tool_calls
+from scoreyard.replies.reasoning import split_response
 
 DEFAULT_MAX_MODEL_LEN = 8192
 _MEANINGFUL_TAGS = ("<think>", "</think>", *tool_calls.TAGS)
@@ -118,8 +120,10 @@ class ChatCodec:
             text, ended = text[: min(stops)], True
         cut_off = not ended and len(written) >= prompt.max_tokens
         response = split_response("<think>" + text if prompt.thinking else text, cut_off=cut_off)
-        if prompt.request.tools:
-            response.output, response.tool_calls = tool_calls.split_tool_calls(response.output)
+        if known := tool_calls.tool_names(prompt.request.tools):
+            response.output, response.tool_calls = tool_calls.split_tool_calls(
+                response.output, known
+            )
         response.input_tokens, response.output_tokens = len(prompt.tokens), len(written)
         return response
 

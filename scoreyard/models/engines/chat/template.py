@@ -1,12 +1,15 @@
 """Messages to prompt tokens, through the model's chat template if it has one."""
 
-import copy
 import json
 from contextlib import suppress
 from typing import Any
 
 from scoreyard.core.errors import ItemError
-from scoreyard.core.records import Message, Request
+from scoreyard.core.messages import Message, Text
+from scoreyard.core.records import Request
+
+Turn = dict[str, Any]
+"""A message as chat templates take it."""
 
 _MARK = "scoreyard_probe"
 _PROBE_TOOL = {
@@ -67,26 +70,23 @@ class ChatTemplate:
         turns = [f"{message['role'].capitalize()}: {message['content']}" for message in messages]
         return "\n\n".join([*turns, "Assistant:"])
 
-    def _apply(self, messages: list[Message], **arguments: Any) -> str:
+    def _apply(self, messages: list[Turn], **arguments: Any) -> str:
         text: str = self._tokenizer.apply_chat_template(
             messages, tokenize=False, add_generation_prompt=True, **self._arguments | arguments
         )
         return text
 
-    def _shows_mark(self, messages: list[Message], **arguments: Any) -> bool:
+    def _shows_mark(self, messages: list[Turn], **arguments: Any) -> bool:
         with suppress(Exception):
             return not self.plain and _MARK in self._apply(messages, **arguments)
         return False
 
 
-def _as_templates_expect(message: Message) -> Message:
+def _as_templates_expect(given: Message) -> Turn:
     """From the OpenAI layout: content becomes one string, and tool arguments an object."""
-    content = message.get("content") or ""
-    if isinstance(content, list):
-        if any(part.get("type") != "text" for part in content):
-            raise ValueError("a hosted model takes only text")
-        content = "\n".join(part["text"] for part in content)
-    message = copy.deepcopy(message) | {"content": content}
+    if not (isinstance(given.content, str) or all(type(part) is Text for part in given.content)):
+        raise ValueError("a hosted model takes only text")
+    message: Turn = given.to_openai() | {"content": given.text}
     for call in message.get("tool_calls") or []:
         function = call.get("function", call)
         with suppress(KeyError, TypeError, ValueError):
@@ -94,7 +94,7 @@ def _as_templates_expect(message: Message) -> Message:
     return message
 
 
-def _describe_tools(messages: list[Message], tools: list[dict[str, Any]]) -> list[Message]:
+def _describe_tools(messages: list[Turn], tools: list[dict[str, Any]]) -> list[Turn]:
     listed = "\n".join(json.dumps(tool.get("function", tool), ensure_ascii=False) for tool in tools)
     text = _TOOLS_INSTRUCTION.format(tools=listed)
     if messages[0]["role"] == "system":
@@ -102,9 +102,9 @@ def _describe_tools(messages: list[Message], tools: list[dict[str, Any]]) -> lis
     return [{"role": "system", "content": text}, *messages]
 
 
-def _fold_system(messages: list[Message]) -> list[Message]:
+def _fold_system(messages: list[Turn]) -> list[Turn]:
     """Put each system text at the head of the user message that follows it."""
-    folded: list[Message] = []
+    folded: list[Turn] = []
     held: list[str] = []
     for message in messages:
         if message["role"] == "system":

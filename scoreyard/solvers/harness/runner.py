@@ -1,4 +1,4 @@
-"""One harness on one model."""
+"""Runs one harness on one model."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from scoreyard.core.errors import ItemError
 from scoreyard.core.home import home
-from scoreyard.core.records import Request, Response
+from scoreyard.core.records import Response
 from scoreyard.core.results import storable
 from scoreyard.models.calling.client import ModelClient
 from scoreyard.solvers.harness.gateway import Gateway
@@ -26,7 +26,9 @@ _LOG_LINES_KEPT, _LINE_CHARACTERS = 40, 500
 _LARGEST_FILE = 2**20
 
 
-class HarnessSolver:
+class HarnessRunner:
+    """Runs the command once, with a gateway to the model and a log without secrets."""
+
     def __init__(
         self, dataset: PlannedDataset, client: ModelClient, note: Callable[[str], None]
     ) -> None:
@@ -34,7 +36,7 @@ class HarnessSolver:
         self._name = f"{client.model.name} on {dataset.name}"
         self._tail: deque[str] = deque(maxlen=_LOG_LINES_KEPT)
 
-    async def generate(self, _: Request) -> tuple[Response, float]:
+    async def run(self) -> tuple[Response, float]:
         """The response's output is the figures, and its reasoning is the end of the log."""
         started, log = time.monotonic(), home() / "logs" / f"harness-{secrets.token_hex(6)}.log"
         log.parent.mkdir(exist_ok=True)

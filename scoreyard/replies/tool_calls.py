@@ -1,19 +1,27 @@
-"""Reads tool calls from a response, from JSON in the usual layouts, and from Python syntax."""
+"""Reads tool calls: from `<tool_call>` tags, JSON in the usual layouts, and Python syntax.
+
+Engines and the `tool_call` metric both read them here, so they agree on what a call is.
+"""
 
 import ast
+import json
 import operator
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from scoreyard.core.messages import ToolCall
 from scoreyard.core.records import Response
 from scoreyard.replies.fences import split_fences
-from scoreyard.replies.json_text import json_spans
+from scoreyard.replies.json_text import decode, json_spans
 from scoreyard.replies.python_syntax import parse, statements
-from scoreyard.scoring.columns import decode
 
+TAGS = ("<tool_call>", "</tool_call>")
+_BROKEN = re.compile(r'\s*\{\s*"name"\s*:\s*"([^"]+)"\s*,\s*"arguments"\s*:\s*(.*)', re.S)
 _TAGGED = re.compile(r"<tool_call>(.*?)(?:</tool_call>|(?=<tool_call>)|\Z)", re.S)
+_FENCED = re.compile(r"\A\s*```(?:json)?(.*)```\s*\Z", re.S)
+_SEPARATORS = re.compile(r"[\s;,]+")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 _MAX_NAME_LENGTH = 64
 _JSON_WORDS = {"true": True, "false": False, "null": None}
@@ -44,12 +52,35 @@ def _is_known(name: object, known: Collection[str] | None) -> bool:
     return known is None or any(same_name(str(name), each) for each in known)
 
 
+def tool_names(tools: Iterable[Mapping[str, Any]]) -> set[str]:
+    """Return the names in a list of tool definitions."""
+    return {str(tool.get("function", tool).get("name")) for tool in tools}
+
+
+def split_tool_calls(text: str, known: Collection[str]) -> tuple[str, list[ToolCall]]:
+    """Take the calls out of an engine's text, as a service would. Return the rest, and the calls.
+
+    Only tagged calls are taken, or a reply that is nothing but calls. Any other text stays whole,
+    and `calls_made` can still read it.
+    """
+    if tagged := _TAGGED.findall(text):
+        found, rest = [_in_tag(each, known) for each in tagged], _TAGGED.sub("", text).strip()
+    else:
+        bare = _FENCED.sub(r"\1", text)
+        spans = list(json_spans(bare))
+        only_json = _SEPARATORS.sub("", bare) == _SEPARATORS.sub("", "".join(spans))
+        found, rest = [_in_json(span, known) for span in spans if only_json], ""
+    if not (found and all(found)):
+        return text, []
+    return rest, [ToolCall(name, _encoded(given)) for calls in found for name, given in calls]
+
+
 def calls_made(response: Response, known: Collection[str]) -> list[Call]:
     """The response's own calls, or else those in its text. `known` are the tools' names."""
     if response.tool_calls:
         return [Call(call.name, _decoded(call.arguments)) for call in response.tool_calls]
     if tagged := _TAGGED.findall(response.output):
-        return [call for text in tagged for call in _in_text(text, known) or [Call("", text)]]
+        return [call for text in tagged for call in _in_tag(text, known) or [Call("", text)]]
     pieces = split_fences(response.output)
     fenced = [text for text, language in pieces if language is not None]
     calls = [call for text in fenced for call in _in_text(text, known)]
@@ -87,13 +118,29 @@ def _decoded(arguments: Any) -> Any:
     return {} if arguments is None else arguments
 
 
+def _encoded(arguments: Any) -> str:
+    if isinstance(arguments, str):
+        return arguments
+    return json.dumps(arguments, ensure_ascii=False, default=str, skipkeys=True)
+
+
+def _in_tag(text: str, known: Collection[str]) -> list[Call]:
+    """A tag promises a call, so one with unreadable arguments keeps them as text."""
+    if not (calls := _in_text(text, known)) and (broken := _BROKEN.match(text)):
+        return [Call(broken[1], broken[2].strip().removesuffix("}"))]
+    return calls
+
+
 def _in_text(text: str, known: Collection[str]) -> list[Call]:
     if calls := _in_python(text, known):
         return calls
-    for span in json_spans(text):
-        with suppress(ValueError):
-            calls += calls_in_json(decode(span), known) or []
-    return calls
+    return [call for span in json_spans(text) for call in _in_json(span, known)]
+
+
+def _in_json(text: str, known: Collection[str]) -> list[Call]:
+    with suppress(ValueError):
+        return calls_in_json(decode(text), known) or []
+    return []
 
 
 def _in_python(text: str, known: Collection[str]) -> list[Call]:

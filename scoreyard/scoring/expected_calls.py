@@ -4,8 +4,8 @@ import unicodedata
 from typing import Any, NamedTuple
 
 from scoreyard.core.errors import InputError
-from scoreyard.scoring.calls.reading import Call, calls_in_json, same_name
-from scoreyard.scoring.columns import decode
+from scoreyard.replies.json_text import decode
+from scoreyard.replies.tool_calls import Call, calls_in_json, same_name
 
 OPTIONAL = ""
 """Among an argument's allowed values in BFCL's layout, it says that it may be left out."""

@@ -1,1 +1,0 @@
-"""Reads tool calls, and compares those that a model made with those expected."""

@@ -1,0 +1,16 @@
+"""Reducers turn an item's samples into one value. Each is a module here, with its `name`."""
+
+from functools import cache
+
+from scoreyard.core.plugins import plugin_class, plugin_names
+from scoreyard.stats.reducers.base import Reducer
+
+
+@cache
+def reducer(name: str) -> Reducer:
+    """Return the reducer that a name such as `mean` or `pass@8` stands for."""
+    stem = name.rstrip("0123456789")
+    for module in plugin_names(__name__):
+        if (kind := plugin_class(__name__, module, Reducer)).name == stem:
+            return kind(int(name.removeprefix(stem) or 1))
+    raise ValueError(f"There is no reducer {name!r}.")
