@@ -2,7 +2,7 @@
 
 from fastapi import Request
 
-from scoreyard.reports.render.html import LANGUAGES
+from scoreyard.core.translation import LANGUAGES
 
 LANGUAGE_COOKIE = "scoreyard_language"
 

@@ -7,9 +7,9 @@ from string import Formatter
 import pytest
 from jinja2 import Environment, nodes
 
+from scoreyard.core.translation import translate
 from scoreyard.store.runs import find_run, load_plan
 from scoreyard.web.pages import lookups
-from scoreyard.web.pages.rendering import words
 from tests.endpoint import sums
 from tests.ray_cluster import wait_until
 from tests.web.server import sums_spec
@@ -143,9 +143,9 @@ def test_every_fixed_text_has_a_translation_with_the_same_blanks():
             (name, style) for _, name, style, _ in Formatter().parse(text) if name is not None
         )
 
-    chinese = words("zh")
     for file in (file for file in TEMPLATES.iterdir() if file.name.endswith(".html")):
         for call in Environment().parse(file.read_text()).find_all(nodes.Call):
             if getattr(call.node, "name", "") == "_" and isinstance(call.args[0], nodes.Const):
                 text = call.args[0].value
-                assert blanks(chinese[text]) == blanks(text), text
+                chinese = translate(text, "zh")
+                assert chinese != text and blanks(chinese) == blanks(text), text

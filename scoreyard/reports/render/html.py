@@ -1,31 +1,18 @@
 """The Jinja environment of the macros in `templates/`."""
 
-from functools import cache
-from importlib.resources import files
+from functools import partial
 
-import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.translation import LANGUAGES, translate
 from scoreyard.reports.render import tables
-
-LANGUAGES = "en", "zh"
-
-
-@cache
-def words(language: str) -> dict[str, str]:
-    """Return the translations of the templates' fixed words."""
-    if language not in LANGUAGES:
-        raise InputError(f"There is no language {language!r}. {suggest(language, LANGUAGES)}")
-    if language == "en":
-        return {}
-    text = (files(__package__) / "templates" / f"{language}.json").read_bytes()
-    return msgspec.json.decode(text, type=dict[str, str])
 
 
 def environment(language: str = "en") -> Environment:
-    """Pages that reuse the macros can add their own loader, and replace the global `_`."""
-    known = words(language)
+    """Return an environment whose `_` translates. Pages that reuse the macros add a loader."""
+    if language not in LANGUAGES:
+        raise InputError(f"There is no language {language!r}. {suggest(language, LANGUAGES)}")
     jinja = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -33,5 +20,5 @@ def environment(language: str = "en") -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    jinja.globals.update(_=lambda word: known.get(word, word), tables=tables, language=language)
+    jinja.globals.update(_=partial(translate, language=language), tables=tables, language=language)
     return jinja

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Coroutine
 from functools import cache, partial
-from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
 
@@ -20,21 +19,12 @@ from scoreyard.web.errors import StrictRoute, reply_to
 from scoreyard.web.language import language_of
 
 
-def words(language: str) -> dict[str, str]:
-    if language == "en":
-        return {}
-    own = (files(__package__) / "templates" / f"{language}.json").read_bytes()
-    return html.words(language) | msgspec.json.decode(own, type=dict[str, str])
-
-
 @cache
 def _environment(language: str) -> Environment:
-    jinja, known = html.environment(language), words(language)
+    jinja = html.environment(language)
     assert jinja.loader
     jinja.loader = ChoiceLoader([PackageLoader(__package__), jinja.loader])
-    jinja.globals.update(
-        _=lambda word: known.get(word, word), as_text=as_text, segment=partial(quote, safe="")
-    )
+    jinja.globals.update(as_text=as_text, segment=partial(quote, safe=""))
     return jinja
 
 

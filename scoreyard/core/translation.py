@@ -1,0 +1,85 @@
+"""Translates English text with the gettext catalogues in `scoreyard/locale/LANGUAGE/*.po`.
+
+A catalogue entry's `msgid` is the English text, and its `msgctxt` is the text's code, if it has
+one. The `en` catalogues hold what the pages say where the command line's English doesn't fit.
+"""
+
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from babel.support import Translations
+
+LANGUAGES = "en", "zh"
+LOCALE_FOLDER = Path(__file__).parent.parent / "locale"
+
+
+class Translatable(str):
+    """English text that keeps its template and parameters, so that it can be translated later.
+
+        text = Translatable("{count:,} item failed", plural="{count:,} items failed", count=2)
+        assert text == "2 items failed"
+        translate(text, "zh")
+
+    The template is a literal for `str.format`. Users' text goes in parameters, which are inserted
+    as they are unless they are `Translatable` themselves. `count` chooses the plural form.
+    String operations return plain English, as does `str(text)`, which msgspec needs to encode it.
+    """
+
+    template: str
+    plural: str | None
+    code: str | None
+    parameters: dict[str, Any]
+
+    def __new__(
+        cls, template: str, /, code: str | None = None, plural: str | None = None, **parameters: Any
+    ) -> Self:
+        english = plural if plural and parameters["count"] != 1 else template
+        self = super().__new__(cls, english.format_map(parameters))
+        self.template, self.plural, self.code, self.parameters = template, plural, code, parameters
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The default would pass the finished text to `__new__`, as if it were a template.
+        return str.__new__, (type(self), str(self)), vars(self)
+
+
+def translate(text: str, language: str) -> str:
+    """Return a `Translatable` or a fixed English text in a language, or else as it is."""
+    if not isinstance(text, Translatable):
+        # To gettext, the empty text names a catalogue's header.
+        return _catalogue(language).gettext(text) if text and language != "en" else text
+    parameters = {
+        name: translate(value, language) if isinstance(value, Translatable) else value
+        for name, value in text.parameters.items()
+    }
+    return _template(text, language).format_map(parameters)
+
+
+def _template(text: Translatable, language: str) -> str:
+    catalogue = _catalogue(language)
+    if text.plural:
+        forms = text.template, text.plural, text.parameters["count"]
+        return catalogue.npgettext(text.code, *forms) if text.code else catalogue.ngettext(*forms)
+    if text.code:
+        return str(catalogue.pgettext(text.code, text.template))
+    return catalogue.gettext(text.template)
+
+
+@cache
+def _catalogue(language: str) -> Translations:
+    """Compile a language's catalogues in memory, and merge them."""
+    from babel.messages.mofile import write_mo
+    from babel.messages.pofile import read_po
+    from babel.support import Translations
+
+    merged = None
+    for path in sorted((LOCALE_FOLDER / language).glob("*.po")):
+        compiled = BytesIO()
+        with path.open("rb") as file:
+            write_mo(compiled, read_po(file, locale=language, abort_invalid=True))
+        part = Translations(BytesIO(compiled.getvalue()))
+        merged = merged.merge(part) if merged else part
+    return merged or Translations()
