@@ -4,7 +4,7 @@ Commands import what they need when they run, so that `--help` and `status` star
 """
 
 import sys
-from collections.abc import Callable
+from typing import Annotated
 
 import typer
 
@@ -21,7 +21,8 @@ from scoreyard.cli.commands import (
     serve,
     watch,
 )
-from scoreyard.cli.output import say
+from scoreyard.cli.options import Command
+from scoreyard.cli.output import say, show
 from scoreyard.core.errors import InputError, ScoreyardError
 from scoreyard.core.home import restore_user_home
 from scoreyard.core.tuning import tune_process
@@ -35,7 +36,24 @@ app = typer.Typer(
 )
 
 
-def _add(panel: str, *commands: Callable[..., None]) -> None:
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        show(f"scoreyard {version('scoreyard')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Declare the options that come before any command."""
+
+
+def _add(panel: str, *commands: Command) -> None:
     for command in commands:
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
 

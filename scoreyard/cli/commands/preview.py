@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from scoreyard.cli import options
+from scoreyard.cli.options import SpecOptions, SpecPath, spec_options
 from scoreyard.cli.output import AsJson, show, show_json
 from scoreyard.core.phrases import count_items
 
 
-def check(spec: options.SpecPath = None) -> None:
+@spec_options()
+def check(options: SpecOptions, spec: SpecPath = None) -> None:
     """Validate a spec and its data, test each endpoint, and show the first prompt."""
     from scoreyard.cli.views.reports import print_field
     from scoreyard.core.concurrency import run_async
@@ -19,7 +20,7 @@ def check(spec: options.SpecPath = None) -> None:
     from scoreyard.runs.plan.preflight import check_endpoints, read_secrets
     from scoreyard.runs.preview import choose_items, sent_messages
 
-    prepared = prepare(options.load(spec, options.changes(None, None, None, None, None)))
+    prepared = prepare(options.load(spec))
     plan = prepared.plan
     models = [model for _, model in plan.participants()]
     run_async(check_endpoints(models, read_secrets(models), plan, ask=True))
@@ -36,13 +37,10 @@ def check(spec: options.SpecPath = None) -> None:
         show(note)
 
 
+@spec_options()
 def try_(
-    spec: options.SpecPath = None,
-    model: options.Models = None,
-    dataset: options.Datasets = None,
-    metric: options.Metrics = None,
-    judge: options.Judges = None,
-    api_key_env: options.KeyVariable = None,
+    options: SpecOptions,
+    spec: SpecPath = None,
     count: Annotated[int, typer.Option("--limit", "-n", min=1, help="Items a dataset.")] = 2,
     only: Annotated[str | None, typer.Option(metavar="DATASET", help="Try this one only.")] = None,
     index: Annotated[list[int] | None, typer.Option(help="Try this item, from 0.")] = None,
@@ -55,7 +53,7 @@ def try_(
     from scoreyard.api.preview import preview_spec
     from scoreyard.cli.views.reports import print_record
 
-    source = options.load(spec, options.changes(model, judge, dataset, metric, api_key_env))
+    source = options.load(spec)
     records = preview_spec(source, limit=count, dataset=only, indices=index or (), output=output)
     for record in records:
         (show_json if as_json else print_record)(record)

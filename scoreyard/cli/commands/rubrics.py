@@ -13,6 +13,7 @@ def rubrics(
     """Print the bundled rubrics as metrics, ready to paste into a spec and edit."""
     from scoreyard.core.errors import InputError, suggest
     from scoreyard.scoring.judging.rubrics import load_rubric, rubric_names
+    from scoreyard.scoring.registry import metric_class
 
     for each in [name] if name else rubric_names():
         rubric = load_rubric(each)
@@ -20,7 +21,7 @@ def rubrics(
         if chosen is None:
             raise InputError(f"no rubric is in {language!r}. {suggest(language, rubric.prompt)}")
         lines = [f"# {rubric.summary}", f"{each}:", f"  type: {rubric.type}"]
-        if rubric.type == "judge_pair":
+        if metric_class(rubric.type).pairwise:
             lines.append("  baseline: MODEL_OR_COLUMN")
         if rubric.labels:
             passing, *failing = rubric.labels[chosen]

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from scoreyard.cli import options
 from scoreyard.cli.commands.review import explain_labelling
+from scoreyard.cli.options import SpecOptions, SpecPath, spec_options
 from scoreyard.cli.output import AsJson, RunName, say, show, show_json, show_table
 from scoreyard.core.errors import InputError
 
@@ -25,16 +25,10 @@ DryRun = Annotated[
 ]
 
 
+@spec_options()
 def run(
-    spec: options.SpecPath = None,
-    model: options.Models = None,
-    dataset: options.Datasets = None,
-    metric: options.Metrics = None,
-    judge: options.Judges = None,
-    api_key_env: options.KeyVariable = None,
-    var: options.Variables = None,
-    baseline: options.Baseline = None,
-    system_prompt: options.SystemPrompt = None,
+    options: SpecOptions,
+    spec: SpecPath = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Sample N items a dataset.")] = None,
     executor: ExecutorOption = "auto",
     reuse: Annotated[
@@ -55,9 +49,7 @@ def run(
     from scoreyard.runs.commands import plan_run
     from scoreyard.store.database import open_store
 
-    supplied = {"baseline": baseline, "system_prompt": system_prompt}
-    changes = options.changes(model, judge, dataset, metric, api_key_env, var, **supplied)
-    source = options.load(spec, changes)
+    source = options.load(spec)
     store = open_store()
     if board:
         from scoreyard.reports.boards import leaderboards
@@ -74,13 +66,11 @@ def run(
     _start(store, prepared, executor, dry_run, as_json, enter)
 
 
+@spec_options("dataset", "metric", "judge", "api_key_env")
 def rescore(
+    options: SpecOptions,
     name: RunName,
-    spec: options.SpecPath = None,
-    dataset: options.Datasets = None,
-    metric: options.Metrics = None,
-    judge: options.Judges = None,
-    api_key_env: options.KeyVariable = None,
+    spec: SpecPath = None,
     executor: ExecutorOption = "auto",
     fresh: Annotated[bool, typer.Option("--fresh", help="Ask the judges again too.")] = False,
     dry_run: DryRun = False,
@@ -91,8 +81,8 @@ def rescore(
     from scoreyard.store.database import open_store
     from scoreyard.store.runs import find_run
 
-    store, changes = open_store(), options.changes(None, judge, dataset, metric, api_key_env)
-    prepared = plan_rescoring(store, find_run(store, name), spec, changes, fresh)
+    store, overrides = open_store(), options.overrides()
+    prepared = plan_rescoring(store, find_run(store, name), spec, overrides, fresh)
     _start(store, prepared, executor, dry_run, as_json)
 
 

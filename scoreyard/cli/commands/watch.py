@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scoreyard.cli import options
 from scoreyard.cli.commands.run import ExecutorOption
+from scoreyard.cli.options import SpecOptions, spec_options
 from scoreyard.cli.output import say, show
 from scoreyard.core.errors import InputError
 from scoreyard.core.phrases import count_items
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 _LOOK_SECONDS = 2
 
 
+@spec_options("judge", "api_key_env", "var")
 def watch(
+    options: SpecOptions,
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="Holds the checkpoints, or is a glob of them.")
     ],
@@ -29,9 +31,6 @@ def watch(
     board: Annotated[
         str | None, typer.Option(help="Enter this leaderboard, which is made if need be.")
     ] = None,
-    judge: options.Judges = None,
-    api_key_env: options.KeyVariable = None,
-    var: options.Variables = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Sample N items a dataset.")] = None,
     settle: Annotated[
         float, typer.Option(min=0, help="Seconds for which a checkpoint must not have changed.")
@@ -45,7 +44,7 @@ def watch(
     from scoreyard.runs.watch import Watcher
     from scoreyard.store.database import open_store
 
-    source = options.load(spec, options.changes(None, judge, None, None, api_key_env, var))
+    source = options.load(spec)
     store, watcher, failed = open_store(), Watcher(folder, source, settle, Lines()), False
     _check(store, watcher.rehearsal(limit), board)
     absent = "" if "*" in str(folder) or folder.is_dir() else ", which does not exist yet"
