@@ -11,10 +11,13 @@ from scoreyard.runs.driver.backlog import still_to_call
 from scoreyard.runs.execution import Executor, execute
 from scoreyard.runs.plan.planner import PreparedRun, prepare
 from scoreyard.runs.plan.preflight import check_endpoints, read_secrets
+from scoreyard.scoring.code_digest import code_digest
+from scoreyard.scoring.registry import build_metric
 from scoreyard.spec.plan import Plan
 from scoreyard.spec.run import SpecLike, SpecOverrides, load_spec
 from scoreyard.store import runs, schema, snapshots
 from scoreyard.store.database import Store
+from scoreyard.store.results import forget_scores
 from scoreyard.store.runs import Run
 
 
@@ -50,15 +53,15 @@ def plan_rescoring(
 def find_interrupted_run(store: Store, plan: Plan) -> Run | None:
     """Return the run that this plan would continue, and let the plan keep its rules on reuse."""
     idle = (run for run in runs.runs_like(store, plan) if run.status not in ("running", "queued"))
-    twin = next(idle, None)
-    if twin is None or twin.status == "completed":
+    continued = next(idle, None)
+    if continued is None or continued.status == "completed":
         return None
-    earlier = runs.load_plan(store, twin)
+    earlier = runs.load_plan(store, continued)
     if earlier.retried or (plan.fresh and not earlier.fresh):
         return None
     if not plan.reuse:
         plan.fresh, plan.reuse = earlier.fresh, earlier.reuse
-    return twin
+    return continued
 
 
 def start(
@@ -74,15 +77,16 @@ def start(
         observer.note(note)
     for other in runs.runs_like(store, plan):
         _wait_if_silent(store, other, observer)
-    twin = find_interrupted_run(store, plan)
-    interrupted = twin and twin.interrupted
-    if twin and runs.take_over(store, twin):
+    continued = find_interrupted_run(store, plan)
+    interrupted = continued and continued.interrupted
+    if continued and runs.take_over(store, continued):
         state = "interrupted" if interrupted else "unlabelled"
-        observer.note(f"Continuing the {state} run {twin.id}: {twin.done} of {twin.total} done.")
-        runs.save_plan(store, twin, plan)
-        entered(twin)
-        execute(store, twin, prepared, executor, observer, new=False)
-        return twin
+        progress = f"{continued.done} of {continued.total} done"
+        observer.note(f"Continuing the {state} run {continued.id}: {progress}.")
+        _save_continued(store, continued, plan, observer, finished=not interrupted)
+        entered(continued)
+        execute(store, continued, prepared, executor, observer, new=False)
+        return continued
     _point_out_reuse(store, plan, observer)
     run = runs.create_run(store, plan)
     observer.note(f"Run {run.id}: {plan.name}")
@@ -104,7 +108,7 @@ def enqueue(store: Store, prepared: PreparedRun) -> Run:
 def resume(store: Store, run: Run, executor: Executor, observer: RunObserver) -> Run:
     """Do what a stored run lacks, its failed items included. Needs neither spec nor data."""
     plan = runs.load_plan(store, run)
-    ended = run.status == "completed"
+    ended, labelling = run.status == "completed", run.status == "awaiting_labels"
     if ended:
         # A retry that can't start must leave the finished run as it was.
         called = still_to_call(store, run, plan, retrying=True)
@@ -112,12 +116,32 @@ def resume(store: Store, run: Run, executor: Executor, observer: RunObserver) ->
         run_async(check_endpoints(models, read_secrets(models), plan))
     if not runs.take_over(store, run):
         raise InputError(f"Run {run.id} is running. `scoreyard stop {run.id}` stops it.")
-    if ended:
-        plan.retried = True
-        runs.save_plan(store, run, plan)
+    plan.retried |= ended
+    _save_continued(store, run, plan, observer, finished=plan.retried or labelling)
     observer.note(f"Continuing run {run.id}: {run.done} of {run.total} done.")
     execute(store, run, PreparedRun(plan), executor, observer, new=False)
     return run
+
+
+def _save_continued(
+    store: Store, run: Run, plan: Plan, observer: RunObserver, *, finished: bool
+) -> None:
+    """Store the plan of a run that goes on, whose metrics' code may have changed since.
+
+    An unfinished run then makes those scores again. A finished one keeps them, as people have
+    seen them, and so does one from before code digests were stored.
+    """
+    for place, dataset in enumerate(runs.load_plan(store, run).datasets):
+        for number, before in enumerate(dataset.metrics):
+            metric = plan.datasets[place].metrics[number]
+            metric.code = code_digest(build_metric(metric.options))
+            changed = metric.code != before.code
+            if changed and before.code and not finished:
+                observer.note(f"The code of {dataset.name}.{metric.name} changed. Scoring again.")
+                forget_scores(store, run, place, number)
+            else:
+                metric.mixed_code = changed or before.mixed_code
+    runs.save_plan(store, run, plan)
 
 
 def _wait_if_silent(store: Store, run: Run, observer: RunObserver) -> None:

@@ -78,6 +78,15 @@ class PlannedMetric(msgspec.Struct, omit_defaults=True):
     """Its scores are never reused: a user's code can import, read or call anything."""
     reduce: str = "mean"
     """How an item's samples become one value."""
+    code: str = ""
+    """A digest of the code that makes its scores. Unlike `identity`, it only limits reuse."""
+    mixed_code: bool = False
+    """Whether the run also holds scores that other code made."""
+
+    @property
+    def reuse_identity(self) -> str:
+        """What stands for the metric in its scores' keys."""
+        return self.identity + self.code
 
     def __post_init__(self) -> None:
         if self.pass_at:

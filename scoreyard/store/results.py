@@ -103,6 +103,14 @@ def forget_failures(store: Store, run: Run) -> None:
         connection.execute(responses.delete().filter_by(run=run.number, body=None))
 
 
+def forget_scores(store: Store, run: Run, dataset: int, metric: int) -> None:
+    """Delete one metric's scores on one dataset, so that they are made again."""
+    with store.begin() as connection:
+        write_as_owner(connection, run)
+        own = scores.delete().filter_by(run=run.number, dataset=dataset, metric=metric)
+        connection.execute(own)
+
+
 def count_rows(
     store: Store, table: sql.Table, run: Run, *by: str, failures: bool = True
 ) -> Counter[tuple[int, ...]]:

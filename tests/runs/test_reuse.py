@@ -5,6 +5,9 @@ import os
 import pytest
 
 from scoreyard.models.weights import model_files
+from scoreyard.scoring import code_digest
+from scoreyard.store import schema
+from scoreyard.store.database import open_store
 from tests.endpoint import completion, failure, number_of, sums
 
 pytestmark = pytest.mark.usefixtures("each_store")
@@ -206,3 +209,40 @@ def test_a_wholly_reused_run_stands_in_for_its_deleted_source(cli, calls, pinned
     calls("run", pinned(10))
     assert cli("delete", first).code == 0
     assert calls("run", pinned(sums(12)[::-1]))[:2] == (2, 2)
+
+
+@pytest.fixture
+def change_code(monkeypatch):
+    """Stand in for an upgrade that alters the metrics' code and leaves their `version` alone."""
+    return lambda: monkeypatch.setattr(code_digest, "_module_digest", lambda _: b"changed")
+
+
+def test_changed_scoring_code_scores_again_and_still_compares(cli, calls, pinned, change_code):
+    first = calls("run", pinned())[2]
+    change_code()
+    *made, second = calls("run", pinned())
+    assert made == [0, 10] and second["reused"] == {"responses": 10, "scores": 0}
+    assert calls("run", pinned())[:2] == (0, 0)
+    assert cli("compare", first["run"], second["run"]).code == 0
+
+
+@pytest.mark.parametrize("command", ["run", "resume"])
+def test_an_interrupted_run_holds_only_the_new_codes_scores(calls, pinned, change_code, command):
+    spec = pinned()
+    run = calls("run", spec)[2]["run"]
+    with open_store().begin() as connection:
+        connection.execute(schema.scores.delete().where(schema.scores.c.position >= 6))
+        connection.execute(schema.runs.update().values(status="stopped", done=6))
+    change_code()
+    *made, report = calls(command, spec if command == "run" else run)
+    assert made == [0, 10] and (report["run"], report["status"]) == (run, "completed")
+
+
+def test_a_retry_keeps_older_scores_but_passes_none_of_them_on(calls, pinned, change_code):
+    run = calls("run", pinned())[2]["run"]
+    with open_store().begin() as connection:
+        connection.execute(schema.scores.update().filter_by(position=0).values(value=None))
+        connection.execute(schema.runs.update().values(done=9, failed=1))
+    change_code()
+    assert calls("retry", run)[:2] == (0, 1)
+    assert calls("run", pinned())[:2] == (0, 9)

@@ -11,6 +11,7 @@ from scoreyard.data.command import resolved_command
 from scoreyard.models.providers.registry import provider_class
 from scoreyard.runs.plan.item_buffer import ItemBuffer
 from scoreyard.runs.plan.resolver import ModelResolver
+from scoreyard.scoring.code_digest import code_digest
 from scoreyard.scoring.metric import Metric, MetricContext
 from scoreyard.scoring.registry import build_metric, dump_metric, metric_class
 from scoreyard.solvers.base import Solver
@@ -207,4 +208,5 @@ def _plan_metric(
         baseline=None if baseline is None else models.index(baseline),
         cpu_bound=metric.cpu_bound,
         by_people=metric.by_people,
+        code=code_digest(metric),
     )

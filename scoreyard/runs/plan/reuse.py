@@ -48,16 +48,17 @@ class ReuseFinder:
                 their_place, their_model = theirs[key]
                 moved = {"dataset": (their_place, place), "model": (their_model, model)}
                 copy_results(self._store, run, source, schema.responses, moved, dataset.size)
-                known = {m.identity: n for n, m in enumerate(earlier.datasets[their_place].metrics)}
+                metrics = enumerate(earlier.datasets[their_place].metrics)
+                known = {m.reuse_identity: n for n, m in metrics if not m.mixed_code}
                 for number, metric in enumerate(dataset.metrics):
                     alone = metric.baseline is None and not metric.by_people
                     if (
-                        metric.identity in known
+                        metric.reuse_identity in known
                         and alone
                         and self._takes(metric)
                         and (named or metric.pinned)
                     ):
-                        also = {**moved, "metric": (known[metric.identity], number)}
+                        also = {**moved, "metric": (known[metric.reuse_identity], number)}
                         copy_results(self._store, run, source, schema.scores, also, dataset.size)
 
     def _takes(self, metric: PlannedMetric) -> bool:
@@ -159,4 +160,4 @@ def _missing_score_keys(
             if rival is None:
                 continue
         own = metric.baseline == at.model
-        yield place, score_key(metric.identity, work.item, response, "" if own else rival)
+        yield place, score_key(metric.reuse_identity, work.item, response, "" if own else rival)

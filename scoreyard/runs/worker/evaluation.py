@@ -164,7 +164,7 @@ class ItemEvaluator:
         low, high = planned.scale
         if score.value is not None and not low <= score.value <= high:
             raise ItemError(f"the value {score.value} is outside {low:g}..{high:g}")
-        return score, score_key(planned.identity, self._work.item, body, rival)
+        return score, score_key(planned.reuse_identity, self._work.item, body, rival)
 
     async def _baseline(self, model: int, sample: int) -> Answer:
         sample %= self._context.dataset.samples(model)
