@@ -1,0 +1,3 @@
+"""Records, messages, errors and reuse keys: what all the other packages share.
+
+Imports no other package of Scoreyard."""

@@ -9,7 +9,7 @@ import uvloop
 
 
 def run_async[T](coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run to the end, even if the caller has an event loop of its own, as a notebook does."""
+    """Run a coroutine to its end, even where an event loop is running, as in a notebook."""
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -21,7 +21,7 @@ def run_async[T](coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 async def together[T](coroutines: Sequence[Coroutine[Any, Any, T]]) -> list[T]:
-    """Run side by side; a failure ends the rest."""
+    """Run coroutines concurrently and return their results. A failure cancels the rest."""
     tasks = list(map(asyncio.get_running_loop().create_task, coroutines))
     try:
         return await asyncio.gather(*tasks)

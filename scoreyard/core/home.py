@@ -12,6 +12,7 @@ USER_HOME = "SCOREYARD_USER_HOME"
 
 
 def home_path() -> Path:
+    """Return the state folder's path, without making it."""
     return Path(os.environ.get("SCOREYARD_HOME") or "~/.scoreyard").expanduser().absolute()
 
 

@@ -29,6 +29,8 @@ type Part = Text | Image | Attachment
 
 
 class ToolCall(msgspec.Struct):
+    """A call that a model made to one of the request's tools."""
+
     name: str
     arguments: str
     """JSON text as the model wrote it, which may be invalid."""

@@ -37,10 +37,12 @@ class Item(msgspec.Struct, omit_defaults=True):
 
     @property
     def completion(self) -> str:
+        """The first reference, or an empty text."""
         return self.references[0] if self.references else ""
 
     @property
     def letters(self) -> list[str]:
+        """The options' letters."""
         return [chr(ord("A") + position) for position in range(len(self.options))]
 
 
@@ -57,6 +59,8 @@ class Sampling(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Request(msgspec.Struct, omit_defaults=True):
+    """One call to a model, in no provider's own layout."""
+
     messages: list[Message]
     sampling: Sampling = Sampling()
     tools: list[dict[str, Any]] = []
@@ -100,6 +104,7 @@ class Score(msgspec.Struct, omit_defaults=True):
 
 
 def encode(record: object) -> str:
+    """Return a record as the JSON text in which it is stored."""
     return msgspec.json.encode(record).decode()
 
 
@@ -108,5 +113,5 @@ decode_response = msgspec.json.Decoder(Response).decode
 
 
 def trivial_request(sampling: Sampling) -> Request:
-    """Return a request that any working model answers."""
+    """Return a request that any working model answers, to test whether one does."""
     return Request([Message("user", "Reply with OK.")], sampling)

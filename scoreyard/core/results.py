@@ -12,7 +12,7 @@ ModelRole = Literal["candidate", "judge"]
 
 
 class ResponseId(NamedTuple):
-    """Which response of a run."""
+    """Where a response belongs in its run. Datasets and models go by their places in the plan."""
 
     dataset: int
     position: int
@@ -21,6 +21,8 @@ class ResponseId(NamedTuple):
 
 
 class Usage(msgspec.Struct):
+    """What one model's calls have used."""
+
     calls: int = 0
     retries: int = 0
     input_tokens: int = 0
@@ -33,7 +35,7 @@ Usages = dict[tuple[ModelRole, str], Usage]
 
 
 def storable(text: str | None) -> str | None:
-    """PostgreSQL refuses NUL in text, and no database takes half a surrogate pair."""
+    """Return the text without NUL and lone surrogates, which databases refuse."""
     return text and text.replace("\0", "\ufffd").encode(errors="replace").decode()
 
 
@@ -56,9 +58,11 @@ class ResultRows:
         return body
 
     def add_failure(self, place: ResponseId, error: str) -> None:
+        """Add a response that could not be had."""
         self.responses.append((*place, None, False, None, storable(error), None))
 
     def add_score(self, place: ResponseId, metric: int, key: bytes | None, score: Score) -> None:
+        """Add a score. Without a `key`, it is never reused."""
         counts = encode(score.counts) if score.counts else None
         steps = encode(score.steps) if score.steps else None
         label, error = storable(score.label), storable(score.error)

@@ -13,7 +13,7 @@ _RARELY = 100_000, 20, 100
 
 @contextmanager
 def collecting_rarely() -> Iterator[None]:
-    """For bulk work in any process. Of threads that overlap, the first puts the setting back."""
+    """Collect garbage less often during bulk work. The first thread in restores the setting."""
     before = gc.get_threshold()
     if raised := 0 < before[0] < _RARELY[0]:
         gc.set_threshold(*_RARELY)
@@ -25,7 +25,7 @@ def collecting_rarely() -> Iterator[None]:
 
 
 def tune_process() -> None:
-    """For the processes that Scoreyard owns."""
+    """Tune a process that Scoreyard owns, for good: garbage collection, threads and open files."""
     gc.set_threshold(*_RARELY)
     # The statistics gain nothing from BLAS threads, and starting them takes longer than a report.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

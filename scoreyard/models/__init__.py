@@ -1,1 +1,4 @@
-"""One engine interface over endpoints, vLLM and transformers, and hosting on Ray Serve."""
+"""Reaches models: providers, limits and retries, and the engines that run hosted weights.
+
+May import `replies`, `isolation`, `spec` and `core`. Nothing here needs Ray.
+"""

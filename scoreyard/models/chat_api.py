@@ -15,7 +15,7 @@ from scoreyard.spec.generation import Generation
 
 
 class ChatCall(BaseModel):
-    """Fields that can't be honoured and would change the answer are refused. Others are ignored."""
+    """A chat request. A field that can't be honoured is refused if it would change the answer."""
 
     model: str = ""
     messages: list[dict[str, Any]] = Field(min_length=1)
@@ -44,7 +44,7 @@ class ChatCall(BaseModel):
         return messages
 
     def requests(self) -> list[Request]:
-        """Without a seed, callers expect the same question to get different samples."""
+        """Return one request for each sample. Without a seed, each call draws its own."""
         seed = secrets.randbits(30) if self.seed is None and self.temperature else self.seed
         generation = Generation(
             **self.model_dump(include={"temperature", "top_p", "top_k", "repetition_penalty", "n"}),
@@ -83,6 +83,7 @@ def completion(call: ChatCall, model: str, responses: Sequence[Response]) -> tup
 
 
 def model_list(names: Sequence[str]) -> dict[str, Any]:
+    """Return the body of a reply to `/v1/models`."""
     data = [
         {"id": name, "object": "model", "created": 0, "owned_by": "scoreyard"} for name in names
     ]
@@ -90,6 +91,7 @@ def model_list(names: Sequence[str]) -> dict[str, Any]:
 
 
 def error_body(message: str) -> dict[str, Any]:
+    """Return the body of an error reply."""
     return {"error": {"message": message}}
 
 

@@ -19,7 +19,7 @@ class UnreachableError(TransientError):
 
 
 class RateLimitError(TransientError):
-    """429."""
+    """The service answered 429: too many requests."""
 
 
 class QuotaError(RateLimitError):

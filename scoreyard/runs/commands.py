@@ -24,6 +24,7 @@ from scoreyard.store.runs import Run
 def plan_run(
     store: Store, spec: SpecLike, limit: int | None, reuse: str | None, fresh: bool
 ) -> PreparedRun:
+    """Read and check a spec. `reuse` names a run to take results from, and `fresh` takes none."""
     if reuse and fresh:
         raise InputError("A run can't both reuse another and be fresh.")
     named = runs.find_run(store, reuse).id if reuse else None

@@ -15,16 +15,18 @@ _HEARTBEAT_SECONDS = 0.5
 
 
 class RunObserver:
-    """Hears how a run is going. This one says nothing."""
+    """Is told how a run is going. This base class ignores it."""
 
     def note(self, text: str) -> None:
-        pass
+        """Take a line for the user."""
 
     def progress(self, run: Run) -> None:
-        pass
+        """Take the run's record, whose counts have changed."""
 
 
 class RunControl:
+    """Holds the reason why a run must stop, from a signal, `scoreyard stop` or a failure."""
+
     def __init__(self) -> None:
         self.reason: str | None = None
         """Why the run is to stop. The first reason stands."""
@@ -36,6 +38,7 @@ class RunControl:
             self.reason, self.requested = reason, requested
 
     def check(self) -> None:
+        """Raise RunStoppedError if the run must stop."""
         if self.reason:
             raise RunStoppedError(self.reason)
 

@@ -1,4 +1,4 @@
-"""Takes a few items through a plan in this process, and stores nothing."""
+"""Previews a plan: takes a few items through it in this process, and stores nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from scoreyard.spec.plan import Plan
 
 @dataclass
 class DatasetPreview:
-    """One dataset's tried items, and their results as they would be stored."""
+    """The items chosen from one dataset, and their results as they would be stored."""
 
     dataset: int
     rows: list[Any]
@@ -43,10 +43,10 @@ class _PreviewSink:
         return True
 
     async def announce(self, attempt: ShardAttempt, position: int) -> None:
-        raise NotImplementedError("A trial's shards are never retried.")
+        raise NotImplementedError("A preview's shards are never retried.")
 
     async def reserve(self, worker: str, amount: float | None) -> int | None:
-        raise NotImplementedError("A trial has no budget.")
+        raise NotImplementedError("A preview has no budget.")
 
 
 def choose_items(
@@ -122,7 +122,7 @@ async def preview_items(
                     place = each.dataset, one.position, typed, sample
                     each.results.responses.append((*place, None, False, None, None, body))
     job = WorkerJob(
-        "trial", plan, scope, frozenset(called), {}, dict(hosted or {}), resources=resources
+        "preview", plan, scope, frozenset(called), {}, dict(hosted or {}), resources=resources
     )
     job.secrets = read_secrets(job.called_models())
     sink = _PreviewSink(tried, work)

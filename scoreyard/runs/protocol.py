@@ -21,7 +21,7 @@ class WorkItem(NamedTuple):
 
 @dataclass(frozen=True)
 class Scope:
-    """The part of a run that one stream does, since not all models may be up at once."""
+    """The candidates and judges that one pass over the data uses. Not all may be loaded at once."""
 
     models: tuple[int, ...]
     judges: frozenset[str]
@@ -31,6 +31,7 @@ class Scope:
         return cls(tuple(range(len(plan.models))), frozenset(judge.name for judge in plan.judges))
 
     def metrics(self, dataset: PlannedDataset) -> list[int]:
+        """Return the places of the metrics whose judges and baseline are all in this scope."""
         return [
             place
             for place, metric in enumerate(dataset.metrics)
@@ -82,15 +83,19 @@ class ShardAttempt(NamedTuple):
 
 @dataclass
 class Shard:
+    """Some of a dataset's items, as one worker gets them."""
+
     attempt: ShardAttempt
     dataset: int
     work: list[WorkItem]
     strikes: dict[int, int]
-    """By position: how often the item was begun under watch and not finished."""
+    """By position: how often a worker died after announcing the item."""
 
 
 @dataclass
 class ResultBatch:
+    """All that a worker has to report since its last batch."""
+
     worker: str
     results: dict[ShardAttempt, ResultRows]
     usages: Usages
@@ -109,7 +114,8 @@ class ResultSink(Protocol):
     async def deliver(self, batch: ResultBatch) -> bool:
         """Return whether to go on."""
 
-    async def announce(self, attempt: ShardAttempt, position: int) -> None: ...
+    async def announce(self, attempt: ShardAttempt, position: int) -> None:
+        """Record that an item starts, so that a crash of its worker can be traced to it."""
 
     async def reserve(self, worker: str, amount: float | None) -> int | None:
         """Return a reservation, or None if the calls in flight must end first."""

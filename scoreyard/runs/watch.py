@@ -34,6 +34,8 @@ class _Seen:
 
 
 class Watcher:
+    """Tells which checkpoints in a folder are ready, and gives each one its spec."""
+
     def __init__(
         self, folder: Path, source: SpecSource, settle: float, observer: RunObserver
     ) -> None:

@@ -18,7 +18,7 @@ def metric_types() -> list[str]:
 
 
 def metric_class(type_name: str) -> type[Metric]:
-    """An installed entry point's name stands for the `python` metric that calls it."""
+    """Return a type's class. An installed entry point's name stands for the `python` metric."""
     if type_name not in metric_types():
         from importlib.metadata import entry_points
 
@@ -55,4 +55,5 @@ def build_metric(options: Mapping[str, Any]) -> Metric:
 
 
 def dump_metric(metric: Metric) -> dict[str, Any]:
+    """Return a metric's options as they are stored in a plan."""
     return metric.model_dump(mode="json", by_alias=True)

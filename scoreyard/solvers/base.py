@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from scoreyard.core.errors import ItemError
+from scoreyard.core.keys import digest
 from scoreyard.core.records import Item, Request, Response
 from scoreyard.models.calling.client import ModelClient
 from scoreyard.models.providers.base import Capability
 from scoreyard.spec.plan import PlannedDataset, PlannedGeneration, PlannedModel
+
+# Stored keys name none of these.
+_IMPLIED_BY_THE_PLAN = {"GenerationSolver", "LikelihoodSolver", "StoredSolver", "HarnessSolver"}
 
 type Solution = tuple[Response, float | None]
 """A response, and the seconds that the model took over it if it was called."""
@@ -56,9 +60,22 @@ class Solver:
         """Return the first request that the model gets, or None if it is not called."""
         return None
 
-    def key(self, item: Item, sample: int) -> bytes:
-        """Return a digest of all that the response depends on, under which it is reused."""
+    def identity(self) -> str:
+        """Return what sets this solver's responses apart from another's. It is stored in the plan.
+
+        Add to it any setting or file that changes a response.
+        """
+        name = type(self).__name__
+        return "" if name in _IMPLIED_BY_THE_PLAN else name
+
+    def inputs(self, item: Item, sample: int) -> tuple[object, ...]:
+        """Return all that a response depends on, apart from the model and the solver."""
         raise NotImplementedError
+
+    def key(self, item: Item, sample: int) -> bytes:
+        """Return the digest under which a response is stored and reused."""
+        solver = [self.generation.solver] if self.generation.solver else []
+        return digest(self.model.identity, *self.inputs(item, sample), *solver)
 
     def estimate(self, item: Item, sample: int, reply_tokens: int) -> tuple[list[int], int]:
         """Return the likely input tokens of each call, and the likely length of the response."""

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from scoreyard.core.errors import InputError
-from scoreyard.core.keys import digest
 from scoreyard.core.messages import Message, with_system
 from scoreyard.core.records import Item, Request
 from scoreyard.models.calling.tokens import estimate_request, estimate_tokens
@@ -27,8 +26,8 @@ class GenerationSolver(Solver):
         messages = with_system(self.model.options.get("system_prompt"), messages)
         return Request(messages, self.generation.samplings[sample], item.tools)
 
-    def key(self, item: Item, sample: int) -> bytes:
-        return digest(self.model.identity, self.request(item, sample), item.followups, sample)
+    def inputs(self, item: Item, sample: int) -> tuple[object, ...]:
+        return self.request(item, sample), item.followups, sample
 
     def estimate(self, item: Item, sample: int, reply_tokens: int) -> tuple[list[int], int]:
         inputs = [estimate_request(self.request(item, sample))]

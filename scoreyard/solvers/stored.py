@@ -3,7 +3,6 @@
 from typing import Any
 
 from scoreyard.core.errors import InputError, ItemError, suggest
-from scoreyard.core.keys import digest
 from scoreyard.core.records import Item, Response
 from scoreyard.data.layouts.items import output_text
 from scoreyard.models.calling.tokens import estimate_tokens
@@ -36,8 +35,8 @@ class StoredSolver(Solver):
                 f"column {column!r} holds an object. Name the key with the text, as in {example}."
             )
 
-    def key(self, item: Item, sample: int) -> bytes:
-        return digest(self.model.identity, item)
+    def inputs(self, item: Item, sample: int) -> tuple[object, ...]:
+        return (item,)
 
     def estimate(self, item: Item, sample: int, reply_tokens: int) -> tuple[list[int], int]:
         return [], 0 if item.failure else estimate_tokens(self._read(item).output)

@@ -16,6 +16,8 @@ from scoreyard.spec.model import provider_name
 
 
 class PlannedModel(msgspec.Struct, omit_defaults=True):
+    """A candidate or a judge, with the identity under which its results are reused."""
+
     name: str
     options: dict[str, Any]
     """Its `ModelSpec`, with the run's settings applied. Empty for the data's own outputs."""
@@ -59,6 +61,8 @@ class PlannedModel(msgspec.Struct, omit_defaults=True):
 
 
 class PlannedMetric(msgspec.Struct, omit_defaults=True):
+    """A metric on one dataset, with every option settled."""
+
     name: str
     options: dict[str, Any]
     """The settled metric, as `build_metric` takes it."""
@@ -99,9 +103,13 @@ class PlannedGeneration(msgspec.Struct, omit_defaults=True):
     samplings: list[Sampling]
     """One for each sample."""
     likelihood: bool = False
+    solver: str = ""
+    """Its solver's identity."""
 
 
 class PlannedDataset(msgspec.Struct, omit_defaults=True):
+    """A dataset with its metrics, and how each candidate is asked its items."""
+
     name: str
     snapshot: str
     """The digest of its items, under which they are stored."""
@@ -119,6 +127,7 @@ class PlannedDataset(msgspec.Struct, omit_defaults=True):
     """Whether the same item is sure to mean the same work tomorrow."""
 
     def samples(self, model: int) -> int:
+        """Return how many responses a candidate gives to each item."""
         return len(self.generations[model].samplings)
 
     @property
@@ -127,6 +136,8 @@ class PlannedDataset(msgspec.Struct, omit_defaults=True):
 
 
 class Plan(msgspec.Struct, omit_defaults=True):
+    """Everything that a run does."""
+
     name: str
     models: list[PlannedModel]
     judges: list[PlannedModel]
@@ -146,6 +157,7 @@ class Plan(msgspec.Struct, omit_defaults=True):
 
     @property
     def total(self) -> int:
+        """The items of all datasets, counted once for each candidate."""
         return len(self.models) * sum(dataset.size for dataset in self.datasets)
 
     @property
@@ -157,6 +169,7 @@ class Plan(msgspec.Struct, omit_defaults=True):
         )
 
     def participants(self) -> Iterator[tuple[ModelRole, PlannedModel]]:
+        """Yield the candidates and then the judges, each with its role."""
         for model in self.models:
             yield "candidate", model
         for judge in self.judges:

@@ -11,6 +11,8 @@ _SILENCE_SECONDS = 15
 
 
 class BudgetTracker:
+    """The driver's account of what a run has spent, and of what calls in flight may still cost."""
+
     def __init__(self, plan: Plan, usages: Usages) -> None:
         self._plan, self._limit, self._spent = plan, plan.budget or 0.0, 0.0
         self._reserved: dict[int, tuple[str, float]] = {}
@@ -21,7 +23,11 @@ class BudgetTracker:
         self.settle("", [], usages)
 
     def reserve(self, worker: str, amount: float | None) -> int | None:
-        """A call of unknown cost reserves all that is left, and so goes alone."""
+        """Return a reservation, or None if calls in flight must end first.
+
+        A call of unknown cost reserves all that is left, so it runs alone. Raises RunStoppedError
+        once no further call fits.
+        """
         now = self._heard[worker] = time.monotonic()
         for number, (holder, held) in list(self._reserved.items()):
             if now - self._heard[holder] > _SILENCE_SECONDS:
@@ -41,6 +47,7 @@ class BudgetTracker:
         )
 
     def settle(self, worker: str, reservations: list[int], usages: Usages) -> None:
+        """Replace a worker's reservations with what its calls really cost."""
         self._heard[worker] = time.monotonic()
         for number in reservations:
             self._reserved.pop(number, None)

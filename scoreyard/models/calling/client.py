@@ -29,16 +29,24 @@ _LOST_CALLS_BEFORE_PROBING = 50
 
 
 class Budget(Protocol):
-    async def reserve(self, amount: float | None) -> int:
-        """Wait until a call that may cost this much (None: any amount) fits, or raise Halt."""
+    """The run's budget, as a client sees it."""
 
-    def settle(self, reservation: int) -> None: ...
+    async def reserve(self, amount: float | None) -> int:
+        """Wait until a call that may cost this much fits. None stands for any amount.
+
+        Raises RunStoppedError if it never will.
+        """
+
+    def settle(self, reservation: int) -> None:
+        """Give up a reservation whose call has ended."""
 
 
 Send = Callable[[Request], Awaitable[Response]]
 
 
 class ModelClient:
+    """One worker's way to one model. It waits for a slot, retries, and counts what is used."""
+
     def __init__(
         self,
         provider: Provider,
@@ -62,6 +70,7 @@ class ModelClient:
         return self._call(request, self.provider.generate)
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
+        """Return one vector for each text."""
         vectors: list[list[float]] = []
 
         async def send(request: Request) -> Response:
@@ -172,7 +181,7 @@ class ModelClient:
         return await self._rate_limits.book(limit, 60 * amount / rate)
 
     async def _check_still_working(self, error: ItemError, request: Request, send: Send) -> None:
-        """Tell a bad item from a model that would fail every item, and halt for the latter."""
+        """Tell a bad item from a model that would fail every item, and stop the run for that."""
         if self.provider.finds_own_outages:
             return
         self._lost_in_a_row += 1

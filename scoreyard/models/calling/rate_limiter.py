@@ -1,6 +1,6 @@
 """Divides each endpoint's limits among all the workers that call it.
 
-One ledger serves a whole cluster. Workers hold shares of the slots by short leases, so that a
+One rate limiter serves a whole cluster. Workers hold shares of the slots by short leases, so that a
 call costs no round trip, and a dead worker's share comes back by itself.
 """
 
@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 LEASE_SECONDS = 2.5
-"""A worker starts no call this long after it last asked. The ledger waits twice as long."""
+"""A worker starts no call this long after it last asked. The limiter waits twice as long."""
 
 
 class SlotDemand(NamedTuple):
+    """What one worker reports about one pool of slots when it renews its lease."""
+
     cap: int
     used: int
     wanted: int
@@ -21,6 +23,8 @@ class SlotDemand(NamedTuple):
 
 
 class RateLimits(Protocol):
+    """A `RateLimiter` as a worker sees it, in this process or in a Ray actor."""
+
     async def renew(self, holder: str, demands: dict[str, SlotDemand]) -> dict[str, int]: ...
 
     async def book(self, limit: str, seconds: float) -> float: ...
@@ -36,6 +40,8 @@ class _Lease:
 
 
 class RateLimiter:
+    """Grants concurrency slots by lease, and turns under per-minute limits."""
+
     def __init__(self) -> None:
         self._pools: defaultdict[str, dict[str, _Lease]] = defaultdict(dict)
         self._booked_until: defaultdict[str, float] = defaultdict(float)
@@ -45,6 +51,7 @@ class RateLimiter:
         return {name: self._grant(name, holder, demand) for name, demand in demands.items()}
 
     async def leave(self, holder: str) -> None:
+        """Take back all of a holder's slots at once."""
         for pool in self._pools.values():
             pool.pop(holder, None)
 
@@ -61,9 +68,9 @@ class RateLimiter:
             del pool[other]
         own = pool.setdefault(holder, _Lease(demand))
         own.demand, own.seen = demand, now
-        cap = min(holding.demand.cap for holding in pool.values())
-        free = cap - sum(holding.held for holding in pool.values() if holding is not own)
-        wants = {key: holding.demand.wanted for key, holding in pool.items()}
+        cap = min(lease.demand.cap for lease in pool.values())
+        free = cap - sum(lease.held for lease in pool.values() if lease is not own)
+        wants = {key: lease.demand.wanted for key, lease in pool.items()}
         granted = max(0, min(free, _fair_shares(cap, wants)[holder]))
         # Its old grant is in force until this answer arrives.
         own.held, own.granted = max(granted, own.granted, demand.used), granted

@@ -10,7 +10,7 @@ _CALM_SECONDS = 1.0
 
 
 class Slots:
-    """A semaphore whose size is the smaller of a leased share and what the model puts up with."""
+    """A semaphore whose size is the leased share, or less while the service pushes back."""
 
     def __init__(self, cap: int) -> None:
         self.cap, self.used = cap, 0
@@ -25,10 +25,12 @@ class Slots:
         )
 
     def lease(self, share: int, expiry: float) -> None:
+        """Allow `share` calls in flight until `expiry`, on the monotonic clock."""
         self._share, self._expiry = share, expiry
         self._admit()
 
     async def acquire(self, *, first: bool = False) -> None:
+        """Wait for a slot. With `first`, go ahead of the others that wait."""
         if not self._waiting and self._has_room():
             self.used += 1
             return

@@ -24,6 +24,8 @@ _ITEMS_A_READ = 256
 
 
 class EarlyStop:
+    """Orders a run's items, and checks its stored scores against `stop_when`."""
+
     def __init__(self, store: Store, run: Run, plan: Plan) -> None:
         self._store, self._run, self._plan = store, run, plan
         self._rule = StopWhen.model_validate(plan.stop_when)

@@ -28,14 +28,14 @@ _ANSWER_TOKENS, _VERDICT_TOKENS, _RUBRIC_TOKENS = 500, 150, 300
 def forecast(store: Store, prepared: PreparedRun) -> dict[str, Any]:
     """Calls are exact but for retries and cascades. Tokens are estimates."""
     plan = prepared.plan
-    twin = find_interrupted_run(store, plan)
-    reuse, tally, reused = ReuseFinder(store, plan, twin), _Tally(store, plan), Counter[str]()
+    continued = find_interrupted_run(store, plan)
+    reuse, tally, reused = ReuseFinder(store, plan, continued), _Tally(store, plan), Counter[str]()
     if reuse.possible:
         reuse.file_sources()
     for place, dataset in enumerate(plan.datasets):
         solvers = build_solvers(plan.models, dataset)
         for rows in prepared.buffers[dataset.snapshot].batches():
-            work = gather_work(store, twin, place, rows)
+            work = gather_work(store, continued, place, rows)
             for one in work:  # A run that goes on tries its failures again.
                 for key in [key for key, body in one.responses.items() if body is None]:
                     del one.responses[key]
@@ -54,7 +54,7 @@ def forecast(store: Store, prepared: PreparedRun) -> dict[str, Any]:
     costs = [entry["cost"] for entry in entries if entry["cost"] is not None]
     return {
         "items": plan.total,
-        "continues": twin and twin.id,
+        "continues": continued and continued.id,
         "reused": {"responses": reused["responses"], "scores": reused["scores"]},
         "models": sections["candidate"],
         "judges": sections["judge"],

@@ -16,6 +16,8 @@ Batch = list[tuple[int, int, str | None, str | None, str]]
 
 
 class ItemBuffer:
+    """One dataset's encoded items, with their digest."""
+
     def __init__(self) -> None:
         self.size = 0
         self._file = tempfile.SpooledTemporaryFile(max_size=2**20)  # noqa: SIM115
@@ -25,6 +27,7 @@ class ItemBuffer:
         self._characters = self._batches = 0
 
     def add(self, number: int, item: Item) -> None:
+        """Append an item. `number` is its row in the whole dataset."""
         body = encode(item)
         self._batch.append((self.size, number, storable(item.category), storable(item.group), body))
         self.size += 1

@@ -25,6 +25,8 @@ from scoreyard.spec.run import SpecSource
 
 @dataclass
 class PreparedRun:
+    """A plan with its checked items, and notes for the user."""
+
     plan: Plan
     buffers: dict[str, ItemBuffer] = field(default_factory=dict)
     """The items, by snapshot. Those that are stored already may be left out."""
@@ -42,7 +44,11 @@ def prepare(
     rescored: Plan | None = None,
     typed: bool = False,
 ) -> PreparedRun:
-    """`rescored` supplies the candidates and how they were asked. `typed` needs no outputs."""
+    """Check a spec and every row, and return the plan.
+
+    `rescored` supplies the candidates and how they were asked. With `typed`, the caller has an
+    output of its own, so the items need hold neither prompts nor outputs.
+    """
     if limit is not None and limit < 1:
         raise InputError("The limit must be at least 1.")
     spec, resolver = source.spec, ModelResolver(source)
@@ -75,6 +81,8 @@ def prepare(
                 _plan_command(draft, own, source, plan)
             buffer = ItemBuffer()
             solvers = _able_solvers(plan.models, draft)
+            for solver in [] if rescored else solvers:
+                solver.generation.solver = solver.identity()
             objects = any(_takes_objects(*named) for named in dataset.metrics.items())
             rows = _checked(dataset.rows(), [] if typed else solvers, buffer, objects)
             draft.metrics = _plan_metrics(dataset.metrics, rows, draft, plan, source, resolver)

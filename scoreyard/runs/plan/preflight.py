@@ -15,6 +15,7 @@ from scoreyard.spec.plan import Plan, PlannedModel
 
 
 def read_secrets(models: Iterable[PlannedModel]) -> dict[str, str]:
+    """Return the values of the environment variables that these models name."""
     secrets = {}
     for model in models:
         options = model.options

@@ -18,6 +18,8 @@ _READERS = 8
 
 
 class ModelResolver:
+    """Plans each model through its provider, which gives it an identity."""
+
     def __init__(self, source: SpecSource) -> None:
         self._source, spec = source, source.spec
         self._models = expand_globs(spec.models, source.folder)
@@ -26,6 +28,7 @@ class ModelResolver:
         """Only those that some metric has asked for."""
 
     def plan_candidates(self) -> list[PlannedModel]:
+        """Return the candidates. A spec without any has one: the data's own outputs."""
         if not self.candidates:
             return [PlannedModel(OWN_OUTPUTS, {}, digest(OWN_OUTPUTS).hex(), pinned=True)]
         # Reading a sweep's weights for their fingerprints would take minutes on one thread.
@@ -34,6 +37,7 @@ class ModelResolver:
             return list(readers.map(lambda pair: self._plan("models", *pair), named))
 
     def judge(self, name: str, *, embeds: bool = False) -> PlannedModel:
+        """Return the judge or embedding model that a metric names."""
         if name not in self.judges:
             self.judges[name] = self._plan("judges", name, self._judge_spec(name, embeds), embeds)
         if self.judges[name].embeds != embeds:
@@ -52,10 +56,13 @@ class ModelResolver:
         else:
             raise InputError(f"there is no judge {name!r}. {suggest(name, spec.judges)}")
         # A judge that asks for no other way of loading shares the candidate's engine.
-        for twin in self.candidates.values():
-            if judge.hosted and (twin.hosted, twin.revision) == (judge.hosted, judge.revision):
+        for candidate in self.candidates.values():
+            if judge.hosted and (candidate.hosted, candidate.revision) == (
+                judge.hosted,
+                judge.revision,
+            ):
                 unset = provider_class("hosted").identifying - judge.model_fields_set
-                return judge.model_copy(update={key: getattr(twin, key) for key in unset})
+                return judge.model_copy(update={key: getattr(candidate, key) for key in unset})
         return judge
 
     def _plan(self, section: str, name: str, spec: ModelSpec, embeds: bool = False) -> PlannedModel:

@@ -21,6 +21,8 @@ _RUNS_TO_COPY_FROM = 10
 
 
 class ReuseFinder:
+    """Finds a plan's responses and scores in earlier runs, by their keys."""
+
     def __init__(self, store: Store, plan: Plan, run: Run | None) -> None:
         self._store, self._plan, self._own = store, plan, run and run.number
         self._plan_of = cache(partial(plan_of_number, store))
@@ -32,12 +34,12 @@ class ReuseFinder:
         self.possible = (plan.rescoring or not plan.fresh) and bool(self._sources)
 
     def copy_unchanged(self, run: Run) -> None:
-        """A shortcut for a new run: where a model met the very same dataset, skip the keys."""
+        """Copy, in SQL, a model's results on a dataset that has not changed at all."""
         copied = set()
         for source in self._sources:
             earlier, named = self._plan_of(source.number), source.number == self._named
-            theirs = {key: place for place, keys in _cells(earlier) for key in keys}
-            for (place, model), keys in _cells(self._plan):
+            theirs = {key: place for place, keys in _response_sets(earlier) for key in keys}
+            for (place, model), keys in _response_sets(self._plan):
                 key = keys[0] if keys[0] in theirs else keys[1]
                 dataset = self._plan.datasets[place]
                 # With a named run, its results come first, wherever they are in it.
@@ -70,12 +72,13 @@ class ReuseFinder:
         return self._plan.models[model].pinned and dataset.pinned and not self._plan.rescoring
 
     def chunks(self, dataset: PlannedDataset) -> Iterator[range]:
+        """Cut a dataset's positions into ranges that one lookup can take."""
         step = max(1, _RESPONSES_A_LOOKUP // dataset.responses_an_item)
         for start in range(0, dataset.size, step):
             yield range(start, min(start + step, dataset.size))
 
     def file_sources(self) -> None:
-        """Call before `fill`. Runs that were interrupted or wholly reused are not filed yet."""
+        """Index the keys of earlier runs that are not indexed yet. Call it before `fill`."""
         pinned = [model.identity for _, model in self._plan.participants() if model.pinned]
         for number in unfiled_runs(self._store, pinned, self._named):
             if number != self._own:
@@ -130,7 +133,7 @@ class ReuseFinder:
         return find
 
 
-def _cells(plan: Plan) -> Iterator[tuple[tuple[int, int], tuple[object, object]]]:
+def _response_sets(plan: Plan) -> Iterator[tuple[tuple[int, int], tuple[object, object]]]:
     """Yield each dataset and model, with a digest of all that its responses' keys are made of.
 
     It comes with the names first, so that two entries for one model each find their own results.
@@ -152,12 +155,12 @@ def _missing_score_keys(
     for place, metric in enumerate(dataset.metrics):
         if (at.model, at.sample, place) in work.scores:
             continue
-        rival = None
+        baseline = None
         if metric.baseline is not None:
-            rival = work.responses.get(
+            baseline = work.responses.get(
                 (metric.baseline, at.sample % dataset.samples(metric.baseline))
             )
-            if rival is None:
+            if baseline is None:
                 continue
         own = metric.baseline == at.model
-        yield place, score_key(metric.reuse_identity, work.item, response, "" if own else rival)
+        yield place, score_key(metric.reuse_identity, work.item, response, "" if own else baseline)

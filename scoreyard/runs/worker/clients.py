@@ -38,6 +38,8 @@ class JudgeClient:
 
 
 class ClientPool:
+    """One `ModelClient` for each model that a job calls."""
+
     def __init__(
         self, worker: str, job: WorkerJob, rate_limits: RateLimits, budget: Budget | None
     ) -> None:
@@ -61,6 +63,7 @@ class ClientPool:
         }
 
     async def renew_forever(self) -> None:
+        """Keep renewing the leases on all the clients' slots."""
         while self._slots:
             asked = time.monotonic()
             demands = {pool: slots.demand for pool, slots in self._slots.items()}
@@ -71,6 +74,7 @@ class ClientPool:
             await asyncio.sleep(_RENEWAL_SECONDS)
 
     def take_usages(self) -> Usages:
+        """Return what each client has used since the last call."""
         usages = {
             key: client.usage for key, client in self.clients.items() if client.usage != Usage()
         }

@@ -1,4 +1,4 @@
-"""One item's way through its models and metrics. Each result is handed on as soon as it exists."""
+"""Takes one item through its models and metrics. Each result is handed on as soon as it exists."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Sequence
@@ -26,7 +26,7 @@ _FAILED_EARLIER = "the model's call failed"
 
 @dataclass
 class ShardContext:
-    """What the evaluations of one shard share."""
+    """What all the items of one shard share."""
 
     plan: Plan
     scope: Scope
@@ -57,10 +57,13 @@ async def _several[T](work: Callable[[T], Coroutine[Any, Any, None]], things: Se
 
 
 def describe(error: Exception) -> str:
+    """Return the reason to store for a response or score that failed."""
     return str(error) if isinstance(error, ItemError) else f"{type(error).__name__}: {error}"
 
 
 class ItemEvaluator:
+    """Gets the responses and scores that one item still lacks."""
+
     __slots__ = ("_baselines", "_context", "_item", "_refusal", "_work")
 
     def __init__(self, context: ShardContext, work: WorkItem, refusal: str | None = None) -> None:
@@ -149,7 +152,7 @@ class ItemEvaluator:
         self, place: ResponseId, metric: int, response: Response, body: str
     ) -> tuple[Score, bytes]:
         context = self._context
-        planned, services, rival = context.dataset.metrics[metric], context.services, None
+        planned, services, compared = context.dataset.metrics[metric], context.services, None
         if planned.baseline is not None:
             baseline = await self._baseline(planned.baseline, place.sample)
             if isinstance(baseline, str):
@@ -159,12 +162,12 @@ class ItemEvaluator:
                 return baseline[0]
 
             services = services.comparing(context.plan.models[place.model].name, baseline_response)
-            rival = "" if planned.baseline == place.model else baseline[1]
+            compared = "" if planned.baseline == place.model else baseline[1]
         score = await context.metrics[metric].score(self._item, response, services)
         low, high = planned.scale
         if score.value is not None and not low <= score.value <= high:
             raise ItemError(f"the value {score.value} is outside {low:g}..{high:g}")
-        return score, score_key(planned.reuse_identity, self._work.item, body, rival)
+        return score, score_key(planned.reuse_identity, self._work.item, body, compared)
 
     async def _baseline(self, model: int, sample: int) -> Answer:
         sample %= self._context.dataset.samples(model)

@@ -9,6 +9,8 @@ _TAGS = ("run", "model", "role")
 
 
 class Gauges:
+    """Publishes one worker's counts of items, tokens, retries and slots."""
+
     def __init__(self, run: str) -> None:
         self._run = run
         self._items = Counter("scoreyard_items", "Items that ended.", (*_TAGS, "outcome"))

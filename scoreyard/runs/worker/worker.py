@@ -31,11 +31,13 @@ from scoreyard.solvers.registry import build_solvers
 DELIVERY_SECONDS = 0.1
 """How long a result may wait in a worker, and so the most work that a crash can lose."""
 _IDLE_DELIVERY_SECONDS = 0.5
-_UNWATCHED_ATTEMPTS = 2
-_STRIKES_ALLOWED = 3
+_ATTEMPTS_BEFORE_ISOLATION = 2
+_CRASHES_ALLOWED = 3
 
 
 class Worker:
+    """Processes several shards at once, so it keeps sending requests while a slow item finishes."""
+
     def __init__(
         self,
         job: WorkerJob,
@@ -66,8 +68,8 @@ class Worker:
         self._sent = asyncio.Event()
         """Set once what is in the outbox now has been delivered."""
         self._shards: set[asyncio.Task[None]] = set()
-        chores = self.client_pool.renew_forever(), self._deliver_forever()
-        self._chores = [asyncio.create_task(chore) for chore in chores]
+        background = self.client_pool.renew_forever(), self._deliver_forever()
+        self._background = [asyncio.create_task(task) for task in background]
 
     async def run(self, number: int) -> None:
         """Do what is left of a shard. On return, its results are stored."""
@@ -91,13 +93,14 @@ class Worker:
             task.result()
 
     async def close(self) -> None:
-        for chore in self._chores:
-            chore.cancel()
+        for task in self._background:
+            task.cancel()
         if self._job.resources is None:
             await self._services.close()
         await self.client_pool.close()
 
     async def reserve(self, amount: float | None) -> int:
+        """Implement `Budget` for this worker's clients, by asking the driver."""
         while (reservation := await self._sink.reserve(self.name, amount)) is None:  # noqa: ASYNC110
             await asyncio.sleep(DELIVERY_SECONDS / 2)
         return reservation
@@ -128,8 +131,8 @@ class Worker:
             lambda: self._outbox[shard.attempt],
         )
         try:
-            if shard.attempt.number > _UNWATCHED_ATTEMPTS:
-                await together([self._watch(shard, context, work) for work in shard.work])
+            if shard.attempt.number > _ATTEMPTS_BEFORE_ISOLATION:
+                await together([self._run_isolated(shard, context, work) for work in shard.work])
             else:
                 async with self._isolator.enter(FREE):
                     await together([ItemEvaluator(context, work).run() for work in shard.work])
@@ -137,10 +140,10 @@ class Worker:
             self._halt = self._halt or str(halt)
             self._stop()
 
-    async def _watch(self, shard: Shard, context: ShardContext, work: WorkItem) -> None:
-        """Workers keep dying on this shard, so the driver is told of each item before it starts."""
+    async def _run_isolated(self, shard: Shard, context: ShardContext, work: WorkItem) -> None:
+        """Run an item of a shard that crashes its workers, telling the driver before it starts."""
         strikes = shard.strikes.get(work.position, 0)
-        if strikes >= _STRIKES_ALLOWED:
+        if strikes >= _CRASHES_ALLOWED:
             return await ItemEvaluator(
                 context, work, "this item crashed its worker each time"
             ).run()

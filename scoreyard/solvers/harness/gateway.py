@@ -16,6 +16,8 @@ _LARGEST_REQUEST = 2**25
 
 
 class Gateway:
+    """A small OpenAI-style server that passes a harness's calls on to a `ModelClient`."""
+
     def __init__(self, client: ModelClient) -> None:
         self._client = client
         self.url, self.authorization = "", f"Bearer {secrets.token_hex(24)}"
