@@ -1,1 +1,4 @@
-"""The standing service: a FastAPI app, which runs on Ray Serve or under any ASGI server."""
+"""The HTTP service and its pages: a FastAPI app that runs on Ray Serve or any ASGI server.
+
+May import `api` and the packages below it.
+"""

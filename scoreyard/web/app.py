@@ -38,10 +38,10 @@ ROUTERS = [
 ]
 
 
-def create_app(config: Config | None = None, hosting: ModelRegistry | None = None) -> FastAPI:
-    """The store and the operator's token come from the environment, as they do for the CLI."""
+def create_app(config: Config | None = None, registry: ModelRegistry | None = None) -> FastAPI:
+    """Build the app. The store and the operator's token come from the environment."""
     config = config or load_config()
-    service = Service(config, hosting or ModelRegistry(config))
+    service = Service(config, registry or ModelRegistry(config))
     app = FastAPI(
         title="Scoreyard",
         version=version("scoreyard"),

@@ -19,6 +19,8 @@ CONFIG_VARIABLE = "SCOREYARD_CONFIG"
 
 
 class Limits(Section):
+    """How much size, time and memory the service allows its users' requests."""
+
     body_mb: float = Field(4, gt=0)
     upload_mb: float = Field(256, gt=0)
     queued_runs: int = Field(100, ge=1)
@@ -39,6 +41,8 @@ class Limits(Section):
 
 
 class Config(Section):
+    """The service's config file: the registered models, metrics and datasets, and the limits."""
+
     models: dict[Name, ModelSpec] = {}
     """Each can be a candidate or a judge."""
     embedders: dict[Name, ModelSpec] = {}

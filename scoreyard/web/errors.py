@@ -19,23 +19,23 @@ _MOST_FAULTS = 10
 
 
 class ForbiddenError(InputError):
-    pass
+    """403: the user's role, or the service's rules for specs, don't allow this."""
 
 
 class NotFoundError(InputError):
-    pass
+    """404: the address names something that doesn't exist."""
 
 
 class ConflictError(InputError):
-    pass
+    """409: the name is taken, or the thing is in a state that doesn't allow this."""
 
 
 class TooLargeError(InputError):
-    pass
+    """413: the request is over one of the service's limits."""
 
 
 class BusyError(InputError):
-    pass
+    """429: the service is at its limit of requests or runs. The client may try again."""
 
 
 # The first that fits counts. What is left is a model that failed.
@@ -79,6 +79,8 @@ def reply_to(error: Exception) -> Response:
 
 
 def handle_errors(app: FastAPI) -> None:
+    """Make the app answer expected errors with `reply_to`."""
+
     async def handle(_: Request, error: Exception) -> Response:
         return reply_to(error)
 
@@ -98,6 +100,8 @@ class _StrictRequest(Request):
 
 
 class StrictRoute(APIRoute):
+    """A route that refuses JSON bodies that couldn't be stored, such as those with NaN."""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
 

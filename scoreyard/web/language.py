@@ -8,7 +8,7 @@ LANGUAGE_COOKIE = "scoreyard_language"
 
 
 def language_of(request: Request) -> str:
-    """The visitor's choice, or else the first of their browser's languages that we have."""
+    """Return the visitor's chosen language, or else the first supported one of their browser's."""
     accepted = request.headers.get("accept-language", "").lower().split(",")
     wanted = [request.cookies.get(LANGUAGE_COOKIE), *(each.strip()[:2] for each in accepted)]
     return next((language for language in wanted if language in LANGUAGES), "en")

@@ -1,4 +1,4 @@
-"""All that the routes share."""
+"""The state that all routes share, and the FastAPI dependencies that give access to it."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -23,70 +23,82 @@ from scoreyard.web.server.request_pool import RequestPool
 from scoreyard.web.submissions import handlers
 from scoreyard.web.submissions.schemas import SentSpec
 
-_TRIALS_AT_ONCE = 64
+_PREVIEWS_AT_ONCE = 64
 
 
 class Service:
-    def __init__(self, config: Config, hosting: ModelRegistry) -> None:
-        self.config, self.hosting, self.store = config, hosting, open_store()
+    """One per app: its config, store, users, run queue, models and process pools."""
+
+    def __init__(self, config: Config, registry: ModelRegistry) -> None:
+        self.config, self.registry, self.store = config, registry, open_store()
         self.users = Users(self.store)
-        self.queue = RunQueue(self.store, config.limits, hosting)
-        # Apart, so that reading a large dataset never delays an on-demand evaluation.
-        self.scorers = RequestPool(config, config.limits.scoring_seconds)
-        self.planners = RequestPool(config, config.limits.planning_seconds)
-        self._trials = ThreadPoolExecutor(_TRIALS_AT_ONCE, "trial")
-        self._under_way = 0
+        self.queue = RunQueue(self.store, config.limits, registry)
+        # Separate, so that reading a large dataset never delays an on-demand evaluation.
+        self.scoring_pool = RequestPool(config, config.limits.scoring_seconds)
+        self.planning_pool = RequestPool(config, config.limits.planning_seconds)
+        self._preview_threads = ThreadPoolExecutor(_PREVIEWS_AT_ONCE, "preview")
+        self._in_flight = 0
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await self.hosting.start()
+        """Start the models and the run queue, and shut everything down after the block."""
+        await self.registry.start()
         working = asyncio.create_task(self.queue.work())
-        warming = asyncio.create_task(self.scorers.do(handlers.warm_up))
+        warming = asyncio.create_task(self.scoring_pool.call(handlers.warm_up))
         try:
             yield
         finally:
             self.queue.close()
             warming.cancel()
             await asyncio.gather(working, warming, return_exceptions=True)
-            await asyncio.gather(self.scorers.close(), self.planners.close(), self.hosting.close())
-            self._trials.shutdown(wait=False, cancel_futures=True)
+            await asyncio.gather(
+                self.scoring_pool.close(), self.planning_pool.close(), self.registry.close()
+            )
+            self._preview_threads.shutdown(wait=False, cancel_futures=True)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        if self._under_way >= self.config.limits.requests:
+    def request_slot(self) -> Iterator[None]:
+        """Count a request as in flight, or raise `BusyError` if too many are."""
+        if self._in_flight >= self.config.limits.requests:
             raise BusyError(
-                f"{self._under_way} requests are under way, which is the limit. Try again."
+                f"{self._in_flight} requests are under way, which is the limit. Try again."
             )
-        self._under_way += 1
+        self._in_flight += 1
         try:
             yield
         finally:
-            self._under_way -= 1
+            self._in_flight -= 1
 
-    async def try_spec(
+    async def preview(
         self,
-        clerks: RequestPool,
+        pool: RequestPool,
         spec: SentSpec,
         count: int,
         dataset: str | None = None,
         indices: Sequence[int] = (),
         output: str | None = None,
     ) -> handlers.Records:
-        found = await clerks.do(handlers.preview_spec, spec, count, dataset, indices, output)
+        """Answer and score a few items without storing them. `pool` reads the spec and its data."""
+        found = await pool.call(handlers.preview_spec, spec, count, dataset, indices, output)
         if isinstance(found, list):
             return found
-        # Waiting for a model would hold a clerk up, and a judge's rule could hold up this loop.
-        plan, tried = found
-        calls = self._trials.submit(lambda: run_async(self._call_models(plan, tried, output)))
+        # A thread calls the models: waiting would tie up a process of the pool, and a judge's
+        # rule could block this event loop.
+        plan, previews = found
+        calls = self._preview_threads.submit(
+            lambda: run_async(self._call_models(plan, previews, output))
+        )
         await asyncio.wrap_future(calls)
-        return await self.scorers.do(handlers.finish_preview, plan, tried, output, "rules")
+        return await self.scoring_pool.call(
+            handlers.finish_preview, plan, previews, output, "rules"
+        )
 
     async def _call_models(
-        self, plan: Plan, tried: list[DatasetPreview], output: str | None
+        self, plan: Plan, previews: list[DatasetPreview], output: str | None
     ) -> None:
-        engines = self.hosting.engines(model for _, model in plan.participants())
+        engines = self.registry.engines(model for _, model in plan.participants())
         async with answering_within(self.config.limits.answer_seconds):
-            await preview_items(plan, tried, output, engines, part="calls")
+            await preview_items(plan, previews, output, engines, part="calls")
 
 
 async def _service(request: Request) -> Service:
@@ -97,13 +109,13 @@ async def _service(request: Request) -> Service:
 CurrentService = Annotated[Service, Depends(_service)]
 
 
-async def _take_turn(service: CurrentService) -> AsyncIterator[None]:
-    with service.turn():
+async def _take_request_slot(service: CurrentService) -> AsyncIterator[None]:
+    with service.request_slot():
         yield
 
 
-TURN = Depends(_take_turn)
-"""For routes that do real work: too many at once get 429."""
+REQUEST_SLOT = Depends(_take_request_slot)
+"""A dependency for costly routes. Requests beyond `limits.requests` at once get 429."""
 
 
 def _named_run(run: str, service: CurrentService) -> Run:

@@ -1,1 +1,4 @@
-"""The routes of the HTTP API, each a thin shell over the library."""
+"""The routes of the HTTP API, each a thin wrapper around the library.
+
+May import `auth`, `jobs`, `server` and `submissions`.
+"""

@@ -18,9 +18,9 @@ from scoreyard.store import definitions
 from scoreyard.web.api.entries import Entries
 from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import api_router
-from scoreyard.web.service import TURN, CurrentService, Service
+from scoreyard.web.service import REQUEST_SLOT, CurrentService, Service
 from scoreyard.web.submissions import handlers
-from scoreyard.web.submissions.schemas import DatasetSettings, Sent, ShelfName
+from scoreyard.web.submissions.schemas import DatasetSettings, EntryName, Sent
 
 router = api_router("datasets", READERS)
 
@@ -30,21 +30,24 @@ Settings = Annotated[str, Form(description="JSON, such as a dataset's `columns` 
 
 
 class DatasetChange(Sent):
+    """Changes to an uploaded dataset. What is left out stays as it is."""
+
     description: str | None = None
     settings: DatasetSettings | None = None
     """Replaces all the earlier settings."""
 
 
 class _Named(Sent):
-    name: ShelfName
+    name: EntryName
 
 
 @router.get("/datasets")
 def list_datasets(service: CurrentService) -> list[dict[str, Any]]:
+    """List the uploaded and the registered datasets."""
     return [_shown(entry, "preview") for entry in Entries(service, "dataset").listed()]
 
 
-@router.post("/datasets", status_code=201, dependencies=[ADMINS, TURN])
+@router.post("/datasets", status_code=201, dependencies=[ADMINS, REQUEST_SLOT])
 async def upload_dataset(
     service: CurrentService,
     file: UploadFile,
@@ -63,22 +66,23 @@ async def upload_dataset(
 
 @router.get("/datasets/{name}")
 def describe_dataset(name: str, service: CurrentService) -> dict[str, Any]:
-    """Its size, its columns and its first rows as they are understood."""
+    """Show a dataset's size, its columns and its first rows as they were read."""
     return _shown(Entries(service, "dataset").find(name))
 
 
-@router.patch("/datasets/{name}", dependencies=[ADMINS, TURN])
+@router.patch("/datasets/{name}", dependencies=[ADMINS, REQUEST_SLOT])
 async def edit_dataset(name: str, change: DatasetChange, service: CurrentService) -> dict[str, Any]:
+    """Change a dataset's description or settings, if every row can still be read."""
     old = await run_in_threadpool(Entries(service, "dataset").editable, name)
     await _replace(service, old, {k: v for k, v in change.given().items() if v is not None})
     return await run_in_threadpool(describe_dataset, name, service)
 
 
-@router.put("/datasets/{name}/file", dependencies=[ADMINS, TURN])
+@router.put("/datasets/{name}/file", dependencies=[ADMINS, REQUEST_SLOT])
 async def replace_dataset_file(
     name: str, service: CurrentService, file: UploadFile, settings: Settings = ""
 ) -> dict[str, Any]:
-    """Past runs keep the items that they were given."""
+    """Replace a dataset's file. Past runs keep the items that they were given."""
     old = await run_in_threadpool(Entries(service, "dataset").editable, name)
     given = {"settings": _parse(settings)} if settings else {}
     async with _stored(service, file) as facts:
@@ -89,6 +93,7 @@ async def replace_dataset_file(
 
 @router.delete("/datasets/{name}", status_code=204, dependencies=[ADMINS])
 def delete_dataset(name: str, service: CurrentService) -> None:
+    """Delete an uploaded dataset. Past runs keep their items."""
     entries = Entries(service, "dataset")
     entries.replace(old := entries.editable(name), None)
     definitions.drop_upload(service.store, old["upload"])
@@ -96,7 +101,7 @@ def delete_dataset(name: str, service: CurrentService) -> None:
 
 @router.get("/benchmarks")
 def list_benchmarks() -> list[dict[str, Any]]:
-    """What `builtin` can name."""
+    """List the benchmarks that `builtin` can name."""
     return [
         {"name": name, **load_benchmark(path).model_dump(include={"title", "about", "licence"})}
         for name, path in benchmark_files().items()
@@ -125,7 +130,7 @@ async def _stored(service: Service, file: UploadFile) -> AsyncIterator[dict[str,
 
 async def _inspected(service: Service, name: str, entry: definitions.Entry) -> dict[str, Any]:
     body = {key: entry[key] for key in (*_FILE_FACTS, "description", "settings")}
-    return body | await service.planners.do(handlers.inspect_upload, name, body)
+    return body | await service.planning_pool.call(handlers.inspect_upload, name, body)
 
 
 async def _replace(service: Service, old: definitions.Entry, changes: dict[str, Any]) -> None:

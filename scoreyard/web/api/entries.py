@@ -1,4 +1,4 @@
-"""What the routes of datasets, metrics and templates have in common."""
+"""Create, read, update and delete for the named datasets, metrics and templates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,16 +12,18 @@ from scoreyard.web.service import Service
 
 @dataclass(frozen=True)
 class Entries:
-    """The stored entries of one kind, with the operator's beside them."""
+    """The entries of one kind: those in the store, and the read-only ones in the config."""
 
     service: Service
     kind: definitions.Kind
 
     def listed(self) -> list[definitions.Entry]:
+        """Return all the entries."""
         stored = definitions.read_entries(self.service.store, self.kind)
         return [{"registered": False, **entry} for entry in (stored | self._registered()).values()]
 
     def find(self, name: str) -> definitions.Entry:
+        """Return an entry, or raise `NotFoundError`."""
         found = definitions.read_entries(self.service.store, self.kind, name) | self._registered()
         if name not in found:
             known = (entry["name"] for entry in self.listed())
@@ -29,17 +31,20 @@ class Entries:
         return {"registered": False, **found[name]}
 
     def editable(self, name: str) -> definitions.Entry:
+        """Return an entry, unless it comes from the config."""
         if (entry := self.find(name))["registered"]:
             raise ForbiddenError(f"The {self.kind} {name!r} is set in the service's config.")
         return entry
 
     def add(self, name: str, body: Mapping[str, Any]) -> definitions.Entry:
+        """Store an entry under a name that is free."""
         store = self.service.store
         if name in self._registered() or not definitions.add_entry(store, self.kind, name, body):
             raise ConflictError(f"There is a {self.kind} called {name!r} already.")
         return self.find(name)
 
     def replace(self, old: definitions.Entry, body: Mapping[str, Any] | None) -> None:
+        """Replace an entry, or with None delete it, unless it has changed since it was read."""
         if not definitions.replace_entry(self.service.store, self.kind, old, body):
             raise ConflictError(
                 f"The {self.kind} {old['name']!r} has just been changed. Try again."

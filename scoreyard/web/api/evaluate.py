@@ -6,13 +6,15 @@ from pydantic import Field
 
 from scoreyard.web.auth.users import ADMINS
 from scoreyard.web.errors import api_router
-from scoreyard.web.service import TURN, CurrentService
+from scoreyard.web.service import REQUEST_SLOT, CurrentService
 from scoreyard.web.submissions.schemas import Sent, SentItems, SentSpec
 
-router = api_router("evaluate", ADMINS, TURN)
+router = api_router("evaluate", ADMINS, REQUEST_SLOT)
 
 
 class PreviewRequest(Sent):
+    """A spec, and which of its items to try."""
+
     spec: SentSpec
     limit: int = Field(2, ge=1)
     """Items from the start of each dataset."""
@@ -27,11 +29,11 @@ class PreviewRequest(Sent):
 @router.post("/evaluate")
 async def evaluate(sent: SentItems, service: CurrentService) -> dict[str, Any]:
     """Score the items' own outputs, or ask the `models` first."""
-    return {"items": await service.try_spec(service.scorers, sent.as_spec(), len(sent.items))}
+    return {"items": await service.preview(service.scoring_pool, sent.as_spec(), len(sent.items))}
 
 
 @router.post("/try")
-async def try_spec(trial: PreviewRequest, service: CurrentService) -> dict[str, Any]:
+async def try_spec(sent: PreviewRequest, service: CurrentService) -> dict[str, Any]:
     """Take a few items through a spec, and show every prompt and each step of every metric."""
-    chosen = trial.limit, trial.dataset, trial.indices, trial.output
-    return {"items": await service.try_spec(service.planners, trial.spec, *chosen)}
+    chosen = sent.limit, sent.dataset, sent.indices, sent.output
+    return {"items": await service.preview(service.planning_pool, sent.spec, *chosen)}

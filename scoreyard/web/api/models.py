@@ -13,31 +13,32 @@ from scoreyard.models.chat_api import ChatCall, completion, model_list
 from scoreyard.models.errors import TransientError
 from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import api_router
-from scoreyard.web.service import TURN, CurrentService
+from scoreyard.web.service import REQUEST_SLOT, CurrentService
 
 router = api_router("models", READERS)
 
 
 @router.get("/models")
 def list_models(service: CurrentService) -> dict[str, Any]:
-    """In OpenAI's layout. Addresses and the names of keys are not shown."""
-    names = service.hosting.models
+    """List the models in OpenAI's layout. Addresses and the names of keys are not shown."""
+    names = service.registry.models
     return {"object": "list", "data": [describe_model(name, service) for name in names]}
 
 
 @router.get("/models/{name:path}")
 def describe_model(name: str, service: CurrentService) -> dict[str, Any]:
-    model = service.hosting.find(name)
+    """Show a model's price, and whether it is hosted or gives embeddings."""
+    model = service.registry.find(name)
     facts = {"hosted": model.hosted, "embeds": model.embeds, "price": model.options.get("price")}
     return {**model_list([name])["data"][0], **facts}
 
 
-@router.post("/models/{name:path}/test", dependencies=[ADMINS, TURN])
+@router.post("/models/{name:path}/test", dependencies=[ADMINS, REQUEST_SLOT])
 async def test_model(name: str, service: CurrentService) -> dict[str, Any]:
     """Ask it one short question. If `ok` is false, `error` says what went wrong."""
-    model, started, error = service.hosting.find(name), time.monotonic(), None
+    model, started, error = service.registry.find(name), time.monotonic(), None
     try:
-        async with service.hosting.provider(
+        async with service.registry.provider(
             model, service.config.limits.answer_seconds
         ) as provider:
             if model.embeds:
@@ -49,16 +50,16 @@ async def test_model(name: str, service: CurrentService) -> dict[str, Any]:
     return {"ok": error is None, "error": error, "seconds": time.monotonic() - started}
 
 
-@router.post("/chat/completions", dependencies=[ADMINS, TURN])
+@router.post("/chat/completions", dependencies=[ADMINS, REQUEST_SLOT])
 async def chat(sent: ChatCall, service: CurrentService) -> Response:
     """OpenAI's chat API. With `stream`, the whole answer comes as one chunk."""
-    model = service.hosting.find(sent.model)
+    model = service.registry.find(sent.model)
     if model.embeds:
         raise InputError(f"{model.name} is an embedding model.")
     # Reading them refuses images, whose addresses would get fetched.
     sent.messages = [message.to_openai() for message in read_messages(sent.messages)]
     try:
-        async with service.hosting.provider(
+        async with service.registry.provider(
             model, service.config.limits.answer_seconds
         ) as provider:
             responses = await together([provider.generate(each) for each in sent.requests()])

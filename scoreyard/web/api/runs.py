@@ -1,4 +1,4 @@
-"""Submitting runs, and looking after them."""
+"""Submitting, watching, stopping, resuming and deleting runs."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,7 +15,7 @@ from scoreyard.store import runs, schema, submissions
 from scoreyard.store.runs import Run
 from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import ConflictError, api_router
-from scoreyard.web.service import TURN, CurrentService, NamedRun, Service
+from scoreyard.web.service import REQUEST_SLOT, CurrentService, NamedRun, Service
 from scoreyard.web.submissions import handlers
 from scoreyard.web.submissions.schemas import Sent, SentSpec
 
@@ -25,6 +25,8 @@ _WATCH_SECONDS, _STOP_SECONDS = 0.25, 10
 
 
 class Submission(Sent):
+    """A spec to run, and how much of it to sample or reuse."""
+
     spec: SentSpec
     limit: int | None = Field(None, ge=1)
     """Sample this many items from each dataset."""
@@ -34,10 +36,11 @@ class Submission(Sent):
     """Reuse nothing."""
 
     def parts(self) -> tuple[SentSpec, int | None, str | None, bool]:
+        """Return the arguments of `enqueue_run` and `forecast_run` in `handlers`."""
         return self.spec, self.limit, self.reuse, self.fresh
 
 
-@router.post("/runs", status_code=201, dependencies=[ADMINS, TURN])
+@router.post("/runs", status_code=201, dependencies=[ADMINS, REQUEST_SLOT])
 async def submit_run(
     sent: Submission,
     service: CurrentService,
@@ -47,7 +50,7 @@ async def submit_run(
     """Check a spec and its data, and queue the run. A repeated key gives the first run again."""
     queue, key, request = service.queue, key or None, digest(sent.model_dump_json()).hex()
     if (run := await run_in_threadpool(queue.check, key, request)) is None:
-        new = await service.planners.do(handlers.enqueue_run, *sent.parts())
+        new = await service.planning_pool.call(handlers.enqueue_run, *sent.parts())
         if (run := await run_in_threadpool(queue.add, new, key, request)) is new:
             queue.wake()
             return run.summary()
@@ -55,10 +58,10 @@ async def submit_run(
     return run.summary()
 
 
-@router.post("/forecast", dependencies=[ADMINS, TURN])
+@router.post("/forecast", dependencies=[ADMINS, REQUEST_SLOT])
 async def forecast_run(sent: Submission, service: CurrentService) -> dict[str, Any]:
-    """The calls, tokens and cost that submitting this would bring."""
-    return await service.planners.do(handlers.forecast_run, *sent.parts())
+    """Estimate the calls, tokens and cost of a submission, without running it."""
+    return await service.planning_pool.call(handlers.forecast_run, *sent.parts())
 
 
 @router.get("/runs")
@@ -68,7 +71,7 @@ def list_runs(
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     name: str | None = None,
 ) -> list[dict[str, Any]]:
-    """Newest first, wherever they were started."""
+    """List runs, newest first, wherever they were started."""
     named = [] if name is None else [schema.runs.c.name == name]
     found = runs.list_runs(service.store, *named, limit=limit, offset=offset)
     return [run.summary() for run in found]
@@ -76,6 +79,7 @@ def list_runs(
 
 @router.get("/runs/{run}")
 def describe_run(found: NamedRun) -> dict[str, Any]:
+    """Show a run's status and progress."""
     return found.summary()
 
 
@@ -93,7 +97,7 @@ async def watch_run(found: NamedRun, service: CurrentService) -> AsyncIterator[d
 
 @router.post("/runs/{run}/stop", dependencies=[ADMINS])
 def stop_run(found: NamedRun, service: CurrentService) -> dict[str, Any]:
-    """What is done stays stored, and the run can be resumed."""
+    """Stop a run. What is done stays stored, and the run can be resumed."""
     return runs.stop_run(service.store, found, _STOP_SECONDS).summary()
 
 
@@ -101,13 +105,13 @@ def stop_run(found: NamedRun, service: CurrentService) -> dict[str, Any]:
 def resume_run(found: NamedRun, service: CurrentService) -> dict[str, Any]:
     """Queue what a run lacks, its failed items included."""
     if found.status != "running" and (found.status != "completed" or found.failed):
-        service.queue.again(found)
+        service.queue.requeue(found)
     return runs.find_run(service.store, found.id).summary()
 
 
 @router.delete("/runs/{run}", status_code=204, dependencies=[ADMINS])
 def delete_run(run: str, found: NamedRun, service: CurrentService) -> None:
-    """Takes the run's whole id, so that a repeated request never deletes a second run."""
+    """Delete a run. It takes the whole id, so that a repeated request never deletes another."""
     if run != found.id:
         raise ConflictError(f"Delete a run by its id. The newest match for {run!r} is {found.id}.")
     if found.status != "running":

@@ -7,29 +7,33 @@ from scoreyard.store import tokens
 from scoreyard.web.auth.users import ADMINS, OPERATOR, Anyone, Role
 from scoreyard.web.errors import ConflictError, NotFoundError, api_router
 from scoreyard.web.service import CurrentService
-from scoreyard.web.submissions.schemas import Sent, ShelfName
+from scoreyard.web.submissions.schemas import EntryName, Sent
 
 router = api_router("tokens")
 
 
 class NewToken(Sent):
-    name: ShelfName
+    """The name and the role of a token to create."""
+
+    name: EntryName
     role: Role
 
 
 @router.get("/me")
 async def who_am_i(user: Anyone) -> dict[str, str]:
+    """Show the name and the role of the token that this request used."""
     return asdict(user)
 
 
 @router.get("/tokens", dependencies=[ADMINS])
 def list_tokens(service: CurrentService) -> list[dict[str, Any]]:
+    """List the named tokens, without their secrets."""
     return tokens.list_tokens(service.store)
 
 
 @router.post("/tokens", status_code=201, dependencies=[ADMINS])
 def create_token(sent: NewToken, service: CurrentService) -> dict[str, str]:
-    """The `token` is shown this once."""
+    """Create a token. Its secret, `token`, is shown only this once."""
     if sent.name != OPERATOR.name and (
         token := tokens.create_token(service.store, sent.name, sent.role)
     ):
@@ -39,6 +43,6 @@ def create_token(sent: NewToken, service: CurrentService) -> dict[str, str]:
 
 @router.delete("/tokens/{name}", status_code=204, dependencies=[ADMINS])
 def revoke_token(name: str, service: CurrentService) -> None:
-    """Its browser sessions end with it."""
+    """Revoke a token, which also ends its browser sessions."""
     if not tokens.revoke_token(service.store, name):
         raise NotFoundError(f"There is no named token {name!r}.")

@@ -1,4 +1,4 @@
-"""Stands in front of every route, so that a new one is closed until someone opens it."""
+"""Authenticates every request before routing, so a new route needs a token by default."""
 
 import ipaddress
 import socket
@@ -34,6 +34,8 @@ _HEADERS = {
 
 
 class AuthMiddleware:
+    """Identifies the user, refuses cross-site and oversized requests, and adds security headers."""
+
     def __init__(self, app: ASGIApp, users: Users, config: Config) -> None:
         self._app, self._users, self._limits = app, users, config.limits
         self._hosts = {name.lower() for name in ("localhost", socket.gethostname(), *config.hosts)}

@@ -59,6 +59,7 @@ _WORDS = {
 
 
 def sign_in_page(request: Request, following: str, status: int, wrong: bool = False) -> Response:
+    """Return the sign-in form, which leads on to the address `following`."""
     language = language_of(request)
     words = _WORDS[language]
     alert = words["wrong"] if wrong else ""
@@ -70,11 +71,13 @@ def sign_in_page(request: Request, following: str, status: int, wrong: bool = Fa
 async def show_form(
     request: Request, following: Annotated[str, Query(alias="next")] = "/"
 ) -> Response:
+    """Show the sign-in form."""
     return sign_in_page(request, following, 200)
 
 
 @router.get(f"{SIGN_IN}/style.css")
 async def style() -> Response:
+    """Serve the sign-in form's stylesheet."""
     return Response(_STYLE, media_type="text/css")
 
 
@@ -85,6 +88,7 @@ async def sign_in(
     token: Annotated[str, Form()] = "",
     following: Annotated[str, Form(alias="next")] = "/",
 ) -> Response:
+    """Open a session for a valid token, and redirect to the page that was asked for."""
     if await service.users.with_token(token) is None:
         return sign_in_page(request, following, 401, wrong=True)
     digest = tokens.secret_digest(token.strip())
@@ -101,6 +105,7 @@ async def sign_in(
 
 @router.post("/sign-out")
 def sign_out(request: Request, service: CurrentService) -> Response:
+    """End the browser's session."""
     tokens.close_session(service.store, request.cookies.get(COOKIE, ""))
     reply = RedirectResponse(SIGN_IN, 303)
     reply.delete_cookie(COOKIE)

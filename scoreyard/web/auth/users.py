@@ -1,4 +1,4 @@
-"""Who is asking, and what their role lets them do."""
+"""Identifies users by token or session, and restricts routes to roles."""
 
 import os
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ Role = Literal["admin", "labeller", "read-only"]
 
 @dataclass(frozen=True)
 class User:
+    """The person or program behind a request."""
+
     name: str
     """The name of their token, by which labellers are told apart."""
     role: Role
@@ -32,6 +34,7 @@ OPERATOR = User("admin", "admin")
 
 
 def operator_token() -> str:
+    """Return the operator's token, from the environment or else from its file."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or token_file(TOKEN_FILE).read_text().strip()
     if not (token and token.isascii() and token.isprintable()):
         raise InputError(f"The token must be printable ASCII. Set {TOKEN_VARIABLE} to another.")
@@ -39,25 +42,28 @@ def operator_token() -> str:
 
 
 class Users:
+    """Looks up the user that a token or a session belongs to."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._operator = store, tokens.secret_digest(operator_token())
 
     async def with_token(self, token: str) -> User | None:
-        return await self._holder(tokens.secret_digest(token.strip()))
+        """Return the token's user, or None if it is not valid."""
+        return await self._token_owner(tokens.secret_digest(token.strip()))
 
     async def with_session(self, secret: str) -> User | None:
-        """A session ends with its token."""
+        """Return the session's user, or None if it has ended or its token was revoked."""
         digest = await run_in_threadpool(tokens.session_token, self._store, secret)
-        return await self._holder(digest) if digest else None
+        return await self._token_owner(digest) if digest else None
 
-    async def _holder(self, digest: str) -> User | None:
+    async def _token_owner(self, digest: str) -> User | None:
         if compare_digest(digest, self._operator):
             return OPERATOR
         found = await run_in_threadpool(tokens.list_tokens, self._store, digest=digest)
         return User(found[0]["name"], found[0]["role"]) if found else None
 
 
-# Only tells OpenAPI. The gate in front of every route has checked the token already.
+# Only tells OpenAPI. `AuthMiddleware` has checked the token already.
 _DOCUMENTED = Depends(HTTPBearer(auto_error=False))
 
 

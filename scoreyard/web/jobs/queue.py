@@ -18,23 +18,25 @@ from scoreyard.web.config import Limits
 from scoreyard.web.errors import BusyError, ConflictError
 from scoreyard.web.server.model_registry import ModelRegistry
 
-_LOOK_SECONDS = 1.0
+_POLL_SECONDS = 1.0
 _CRASHES_ALLOWED = 3
-_LEAVING_SECONDS = 5
+_EXIT_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
 
 class RunQueue:
-    def __init__(self, store: Store, limits: Limits, hosting: ModelRegistry) -> None:
-        self._store, self._limits, self._hosting = store, limits, hosting
+    """Runs submitted runs in order, each in a driver process, and restarts drivers that crash."""
+
+    def __init__(self, store: Store, limits: Limits, registry: ModelRegistry) -> None:
+        self._store, self._limits, self._registry = store, limits, registry
         self._drivers: dict[str, subprocess.Popen[bytes]] = {}
         self._crashes: Counter[str] = Counter()
         self._adding = threading.Lock()
         self._woken, self._closing = asyncio.Event(), False
 
     def check(self, key: str | None = None, request: str = "") -> Run | None:
-        """Return the run that has this idempotency key. If none has, require room for one more."""
+        """Return the run with this idempotency key, if any. If not, raise if the queue is full."""
         if key and (earlier := submissions.find_submission(self._store, key)):
             run, asked = earlier
             if asked != request:
@@ -49,7 +51,7 @@ class RunQueue:
         return None
 
     def add(self, run: Run, key: str | None, request: str) -> Run:
-        """Queue a new run. If another request has meanwhile taken its key or its room, it goes."""
+        """Queue a new run, or delete it if another request has taken its key or the last place."""
         try:
             with self._adding:
                 first = self.check(key, request)
@@ -64,7 +66,7 @@ class RunQueue:
             delete_run(self._store, run)
         return first or run
 
-    def again(self, run: Run) -> None:
+    def requeue(self, run: Run) -> None:
         """Queue a stored run, wherever it was started."""
         if run.status != "queued":
             self.check()
@@ -74,26 +76,28 @@ class RunQueue:
             submissions.reopen(self._store, run)
 
     def wake(self) -> None:
+        """Make `work` check the queue now."""
         self._woken.set()
 
     def close(self) -> None:
+        """Make `work` stop the drivers and return."""
         self._closing = True
         self.wake()
 
     async def work(self) -> None:
-        """Until closed. The runs that are interrupted then stay pending."""
+        """Start drivers until closed. Runs that closing interrupts go on at the next start."""
         while not self._closing:
             self._woken.clear()
             try:
-                await asyncio.to_thread(self._look)
+                await asyncio.to_thread(self._poll)
             except Exception:  # The store may be away for a moment.
                 log.exception("The queue could not be read.")
             with suppress(TimeoutError):
-                pause = _LOOK_SECONDS / 5 if self._drivers else _LOOK_SECONDS
+                pause = _POLL_SECONDS / 5 if self._drivers else _POLL_SECONDS
                 await asyncio.wait_for(self._woken.wait(), pause)
         await asyncio.gather(*(asyncio.to_thread(_end, each) for each in self._drivers.values()))
 
-    def _look(self) -> None:
+    def _poll(self) -> None:
         for run_id, driver in list(self._drivers.items()):
             if driver.poll() is not None:
                 for run in list_runs(self._store, runs.c.id == run_id):
@@ -121,7 +125,7 @@ class RunQueue:
     def _start(self, run: Run) -> subprocess.Popen[bytes]:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
         environment.pop("RAY_ADDRESS", None)
-        if address := self._hosting.address_for(load_plan(self._store, run)):
+        if address := self._registry.address_for(load_plan(self._store, run)):
             environment["RAY_ADDRESS"] = address
         command = [sys.executable, "-P", "-m", "scoreyard.web.jobs.run_driver", run.id]
         # A session of its own, so that Ctrl-C reaches it only through the service.
@@ -134,7 +138,7 @@ def _end(driver: subprocess.Popen[bytes]) -> None:
     assert driver.stdin
     driver.stdin.close()
     try:
-        driver.wait(_LEAVING_SECONDS)
+        driver.wait(_EXIT_SECONDS)
     except subprocess.TimeoutExpired:
         driver.kill()
         driver.wait()

@@ -21,8 +21,9 @@ _STOPPING_SECONDS = 10
 
 
 def main(run_id: str) -> None:
+    """Execute the run, unless it has left the queue meanwhile."""
     tune_process()
-    threading.Thread(target=_leave_with_service, daemon=True).start()
+    threading.Thread(target=_exit_with_service, daemon=True).start()
     store = open_store()
     # Either the run holds the reason as its message, or it is no longer this driver's to do.
     with suppress(InputError):
@@ -30,7 +31,7 @@ def main(run_id: str) -> None:
             resume(store, run, "auto", RunObserver())
 
 
-def _leave_with_service() -> None:
+def _exit_with_service() -> None:
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(_STOPPING_SECONDS)

@@ -1,4 +1,7 @@
-"""The pages. The server writes their HTML, and their scripts make changes through the API."""
+"""The pages. The server writes their HTML, and their scripts make changes through the API.
+
+May import every other subpackage of `web`.
+"""
 
 from fastapi import APIRouter
 

@@ -15,6 +15,7 @@ _FILES["report.css"] = files("scoreyard.reports.render") / "templates" / "report
 
 @router.get(STATIC + "{name}")
 def asset(name: str) -> Response:
+    """Serve a stylesheet or a script."""
     if name not in _FILES:
         raise NotFoundError("There is no such file.")
     kind = "text/css" if name.endswith(".css") else "text/javascript"

@@ -14,6 +14,7 @@ router = page_router(LABELLERS)
 
 @router.get("/label")
 def waiting_page(request: Request, service: CurrentService) -> Response:
+    """List the runs that have responses to label."""
     return render(request, "label_list", waiting=waiting_reviews(service.store))
 
 
@@ -21,6 +22,7 @@ def waiting_page(request: Request, service: CurrentService) -> Response:
 def label_page(
     request: Request, found: NamedRun, service: CurrentService, user: Labeller, metric: str = ""
 ) -> Response:
+    """Show the page on which a run's responses are labelled."""
     reviews = sorted(open_reviews(service.store, found), key=lambda review: review.is_audit)
     names = [review.name for review in reviews]
     review = find_review(service.store, found, metric or next(iter(names), None))
@@ -40,6 +42,7 @@ def label_page(
 def label_progress_part(
     request: Request, found: NamedRun, service: CurrentService, metric: str
 ) -> Response:
+    """Return the labelling page's progress bar, which the page polls."""
     progress = review_progress(find_review(service.store, found, metric))
     return render(request, "label_progress", run=found, progress=progress)
 

@@ -1,4 +1,4 @@
-"""The page for a new evaluation, and the parts of it that come as the user goes along."""
+"""The page for a new evaluation, and the fragments of it that its scripts fetch."""
 
 import re
 from functools import partial
@@ -23,7 +23,7 @@ from scoreyard.web.auth.users import ADMINS
 from scoreyard.web.pages.outline import Outline, read_outline
 from scoreyard.web.pages.rendering import page_router, render
 from scoreyard.web.server.temp_files import local_copy
-from scoreyard.web.service import TURN, CurrentService, Service
+from scoreyard.web.service import REQUEST_SLOT, CurrentService, Service
 from scoreyard.web.submissions.schemas import DatasetSettings
 
 router = page_router(ADMINS)
@@ -33,7 +33,8 @@ _LONGEST_STEM = 50
 
 @router.get("/new")
 def new_page(request: Request, service: CurrentService) -> Response:
-    models = service.hosting.models.values()
+    """Show the form for a new evaluation."""
+    models = service.registry.models.values()
     return render(
         request,
         "new",
@@ -47,14 +48,14 @@ def new_page(request: Request, service: CurrentService) -> Response:
     )
 
 
-@router.post("/new/upload", dependencies=[TURN])
+@router.post("/new/upload", dependencies=[REQUEST_SLOT])
 async def upload_part(
     request: Request, service: CurrentService, file: UploadFile, settings: Annotated[str, Form()]
 ) -> Response:
-    """Store a file under a free name if it can be read, and show how it was."""
+    """Store a file under a free name if it can be read, and show how it was read."""
     chosen, name = _read_settings(settings), storable(file.filename) or ""
     async with local_copy(partial(copyfileobj, file.file)) as path:
-        outline = await service.planners.do(read_outline, path, name, chosen)
+        outline = await service.planning_pool.call(read_outline, path, name, chosen)
     await file.seek(0)
     free = await run_in_threadpool(_free_name, service, _stem(name))
     try:
@@ -64,7 +65,7 @@ async def upload_part(
     return _data_part(request, entry, chosen, outline)
 
 
-@router.post("/new/stored", dependencies=[TURN])
+@router.post("/new/stored", dependencies=[REQUEST_SLOT])
 async def stored_part(
     request: Request,
     service: CurrentService,
@@ -75,7 +76,7 @@ async def stored_part(
     entry, problem = await run_in_threadpool(Entries(service, "dataset").editable, name), ""
     chosen = entry["settings"] | _read_settings(settings or "{}")
     async with local_copy(partial(definitions.copy_upload, service.store, entry["upload"])) as path:
-        outline = await service.planners.do(read_outline, path, entry["file"], chosen)
+        outline = await service.planning_pool.call(read_outline, path, entry["file"], chosen)
     if settings:
         try:
             change = datasets.DatasetChange.model_validate({"settings": chosen})
@@ -85,20 +86,22 @@ async def stored_part(
     return _data_part(request, entry, chosen, outline, problem)
 
 
-@router.post("/new/try", dependencies=[TURN])
+@router.post("/new/try", dependencies=[REQUEST_SLOT])
 async def try_part(
-    request: Request, trial: evaluate.PreviewRequest, service: CurrentService
+    request: Request, sent: evaluate.PreviewRequest, service: CurrentService
 ) -> Response:
+    """Show a few items, answered and scored."""
     by_item: dict[tuple[str, int], list[dict[str, Any]]] = {}
-    for record in (await evaluate.try_spec(trial, service))["items"]:
+    for record in (await evaluate.try_spec(sent, service))["items"]:
         by_item.setdefault((record["dataset"], record["index"]), []).append(record)
     return render(request, "new_tried", rows=by_item.values())
 
 
-@router.post("/new/forecast", dependencies=[TURN])
+@router.post("/new/forecast", dependencies=[REQUEST_SLOT])
 async def forecast_part(
     request: Request, sent: runs.Submission, service: CurrentService
 ) -> Response:
+    """Show the estimated calls, tokens and cost."""
     return render(request, "new_forecast", forecast=await runs.forecast_run(sent, service))
 
 

@@ -1,4 +1,4 @@
-"""What a file offers to choose from, even when it can't be read as a dataset yet."""
+"""A file's sheets, columns and first rows, found even if it can't be read as a dataset yet."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +23,8 @@ _ROWS, _CHARACTERS = 5, 200
 
 @dataclass
 class Outline:
+    """What the upload form shows of a file. `roles` maps each detected role to its column."""
+
     sheets: list[str] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
@@ -30,7 +32,7 @@ class Outline:
 
 
 def read_outline(_: Config, path: Path, name: str, settings: dict[str, Any]) -> Outline:
-    """A clerk's errand. It stops at the first fault, which reading the whole file then reports."""
+    """Outline a file, in a `RequestPool`. At an error it returns what it has found so far."""
     outline = Outline()
     with suppress(InputError, CalamineError):
         reading = {key: value for key, value in settings.items() if key in ReadOptions.model_fields}

@@ -12,4 +12,5 @@ router = page_router(ADMINS)
 
 @router.get("/people")
 def people_page(request: Request, service: CurrentService) -> Response:
+    """List the tokens, with a form to make another."""
     return render(request, "people", tokens=list_tokens(service.store))

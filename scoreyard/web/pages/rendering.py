@@ -29,6 +29,7 @@ def _environment(language: str) -> Environment:
 
 
 def render(request: Request, template: str, status: int = 200, **values: Any) -> Response:
+    """Render a template in the visitor's language, with the user and their rights as variables."""
     user = request.scope["user"]
     page = _environment(language_of(request)).get_template(f"{template}.html")
     rights = {
@@ -56,4 +57,5 @@ class _PageRoute(StrictRoute):
 
 
 def page_router(*dependencies: Any) -> APIRouter:
+    """Return a router whose routes show their errors as pages."""
     return APIRouter(route_class=_PageRoute, dependencies=dependencies)

@@ -7,6 +7,7 @@ from scoreyard.core.errors import InputError
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Return a listening socket, or raise `InputError` if the address can't be used."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)

@@ -20,7 +20,10 @@ from scoreyard.web.errors import ConflictError, NotFoundError
 
 
 def plan_registered(config: Config) -> dict[str, PlannedModel]:
-    """Also pins each hub model in the config, so that every later plan means the same weights."""
+    """Resolve the config's models, by name.
+
+    Also pins each hub model's revision in the config, so that later runs use the same weights.
+    """
     planned = {}
     for name, model in (config.models | config.embedders).items():
         spec = Spec(judges={name: model}, datasets={"none": DatasetSpec()})
@@ -33,7 +36,7 @@ def plan_registered(config: Config) -> dict[str, PlannedModel]:
 
 
 class ModelRegistry:
-    """Without Ray, which is enough for endpoints. `Standing` adds hosted models."""
+    """The registered models. This class calls endpoints only: `ResidentModels` adds hosted ones."""
 
     def __init__(self, config: Config) -> None:
         self.models = plan_registered(config)
@@ -41,23 +44,25 @@ class ModelRegistry:
         """Serve handles, by model identity."""
 
     async def start(self) -> None:
+        """Make the models ready for calls."""
         if hosted := [name for name, model in self.models.items() if model.hosted]:
             raise InputError(f"{hosted[0]} is hosted, which needs Ray. Use `scoreyard serve`.")
 
     async def close(self) -> None:
-        pass
+        """Release what `start` acquired."""
 
     def address_for(self, plan: Plan) -> str | None:
-        """The cluster that this plan's driver is to join."""
+        """Return the address of the Ray cluster that this plan's driver should join, if any."""
         return os.environ.get("RAY_ADDRESS")
 
     def find(self, name: str) -> PlannedModel:
+        """Return a registered model, or raise `NotFoundError`."""
         if name not in self.models:
             raise NotFoundError(f"There is no model {name!r}. {suggest(name, self.models)}")
         return self.models[name]
 
     def engines(self, models: Iterable[PlannedModel]) -> dict[str, Engine]:
-        """Return the hosted ones' engines, by identity. Each belongs to its first caller's loop."""
+        """Return the hosted models' engines, by identity. Use each from one event loop only."""
         return {model.identity: self._engine(model) for model in models if model.hosted}
 
     @asynccontextmanager
@@ -86,6 +91,7 @@ class ModelRegistry:
 
 @asynccontextmanager
 async def answering_within(seconds: float) -> AsyncIterator[None]:
+    """Cancel the block after `seconds`, and raise `RunStoppedError`."""
     try:
         async with asyncio.timeout(seconds):
             yield

@@ -1,7 +1,7 @@
 """Child processes that handle what users send, with limits on their time and memory.
 
-A workbook, a schema or a regular expression can take any amount of either. In a clerk it costs one
-process, and the service goes on answering.
+A workbook, a schema or a regular expression can take any amount of either. At worst that kills
+one child process, and the service goes on answering.
 """
 
 import asyncio
@@ -17,17 +17,19 @@ from scoreyard.web.config import Config
 
 
 class RequestPool(ProcessPool):
+    """A process pool that gives each call `seconds` and the config's `memory_mb`."""
+
     def __init__(self, config: Config, seconds: float) -> None:
         super().__init__()
         self._config, self._seconds = config, seconds
         # With two, one slow request never holds up all the others.
         self._slots = asyncio.Semaphore(min(max(os.process_cpu_count() or 2, 2), 8))
 
-    async def do[**P, T](
-        self, errand: Callable[Concatenate[Config, P], T], *args: P.args, **options: P.kwargs
+    async def call[**P, T](
+        self, handler: Callable[Concatenate[Config, P], T], *args: P.args, **options: P.kwargs
     ) -> T:
-        """Call a module-level function with the config first. Its errors for users come through."""
-        call = errand, self._config, args, options
+        """Run a module-level function, with the config as its first argument, in a child."""
+        call = handler, self._config, args, options
         try:
             outcome = await self.run(_within_limits, *call, timeout=self._seconds)
         except PoolTimeoutError:
@@ -39,18 +41,18 @@ class RequestPool(ProcessPool):
         return cast(T, outcome)
 
 
-def _within_limits(errand: Any, config: Config, args: Any, options: Any) -> Any:
+def _within_limits(handler: Any, config: Config, args: Any, options: Any) -> Any:
     if sys.platform == "linux":
         highest = resource.getrlimit(resource.RLIMIT_DATA)[1]
         wanted = config.limits.memory_mb * 2**20
         limit = wanted if highest == resource.RLIM_INFINITY else min(wanted, highest)
         resource.setrlimit(resource.RLIMIT_DATA, (limit, highest))
     try:
-        return errand(config, *args, **options)
+        return handler(config, *args, **options)
     except ScoreyardError as error:
         return error
     except MemoryError:
-        pass  # Outside this block its frames are freed, and there is room to answer.
+        pass  # Outside this block its frames are freed, and there is memory for the reply.
     return _out_of_memory(config)
 
 

@@ -1,4 +1,4 @@
-"""A file on this machine's disk, for a clerk to read."""
+"""Temporary files, through which uploads reach the processes of a `RequestPool`."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -11,6 +11,8 @@ from starlette.concurrency import run_in_threadpool
 
 @asynccontextmanager
 async def local_copy(fill: Callable[[BinaryIO], object]) -> AsyncIterator[Path]:
+    """Yield the path of a file that `fill` has written, and delete it afterwards."""
+
     def write(path: Path) -> Path:
         with path.open("wb") as file:
             fill(file)

@@ -10,23 +10,24 @@ from scoreyard.web.submissions.expansion import check_template
 
 REGISTER_IT = "The operator can register it in the service's config, and `use` then names it."
 
-GENERATION = {
+GENERATION_OPTIONS = {
     *("max_tokens", "temperature", "top_p", "top_k", "repetition_penalty"),
     *("do_sample", "stop", "seed", "n", "likelihood"),
 }
-WEIGHING = {"weight", "threshold"}
+WEIGHT_OPTIONS = {"weight", "threshold"}
 
 _TEMPLATES = "output", "reference", "prompt", "system_prompt"
 
 
 def check_metric(options: Mapping[str, Any]) -> None:
+    """Raise unless the metric's type, options and templates are all allowed over HTTP."""
     kind = options.get("type")
     if not isinstance(kind, str):
         raise InputError("a metric needs a `type`, or `use` with a stored metric's name.")
     if (allowed := http_options(kind)) is None:
         hint = suggest(kind, http_metrics())
         raise ForbiddenError(f"the type {kind!r} can't be used over HTTP. {hint} {REGISTER_IT}")
-    known = sorted({"type", *WEIGHING, *allowed})
+    known = sorted({"type", *WEIGHT_OPTIONS, *allowed})
     for key in options:
         if key not in known:
             raise ForbiddenError(f"{kind} takes no {key!r} over HTTP. {suggest(key, known)}")
@@ -44,5 +45,6 @@ def check_metric(options: Mapping[str, Any]) -> None:
 
 
 def nested_rule(options: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """Return the options of a judged metric's `rule`, which may be written as just a type."""
     rule = options.get("rule")
     return rule if isinstance(rule, Mapping | None) else {"type": rule}

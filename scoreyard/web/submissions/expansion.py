@@ -25,6 +25,7 @@ _RULES = (
 
 
 def check_template(source: str) -> None:
+    """Raise if a prompt template is too large, or uses Jinja that isn't allowed over HTTP."""
     if len(source) > _LONGEST or source.count("${") + source.count("{{") > _MOST_VARIABLES:
         raise ForbiddenError(
             f"a template may have {_LONGEST:,} characters and {_MOST_VARIABLES} variables."

@@ -1,4 +1,4 @@
-"""What clerks do: everything that reads a user's data or spec."""
+"""The functions that run in a `RequestPool`: everything that reads a user's data or spec."""
 
 import asyncio
 from collections.abc import Sequence
@@ -36,6 +36,7 @@ Records = list[dict[str, Any]]
 
 
 def warm_up(config: Config) -> None:
+    """Make the pool start a process, so that the first request doesn't wait for one."""
     open_store()
 
 
@@ -47,13 +48,13 @@ def preview_spec(
     indices: Sequence[int] = (),
     output: str | None = None,
 ) -> Records | tuple[Plan, list[DatasetPreview]]:
-    """Return the records, or if a model must be called, the work for the service to do."""
+    """Return a preview's records, or if it must call a model, its plan and its chosen items."""
     with resolving(open_store(), config) as resolver:
         prepared = prepare(resolver.source(spec), typed=output is not None)
-    plan, tried = prepared.plan, choose_items(prepared, count, dataset, indices)
+    plan, previews = prepared.plan, choose_items(prepared, count, dataset, indices)
     responses = sum(
         len(each.rows) * len(asking.samplings)
-        for each in tried
+        for each in previews
         for asking in plan.datasets[each.dataset].generations
     )
     if responses > config.limits.responses:
@@ -62,24 +63,25 @@ def preview_spec(
             "call. Submit a run instead."
         )
     if any(model.is_called for _, model in plan.participants()):
-        return plan, tried
-    return finish_preview(config, plan, tried, output, "all")
+        return plan, previews
+    return finish_preview(config, plan, previews, output, "all")
 
 
 def finish_preview(
     config: Config,
     plan: Plan,
-    tried: list[DatasetPreview],
+    previews: list[DatasetPreview],
     output: str | None,
     part: Literal["all", "rules"],
 ) -> Records:
-    runner, pools = _kept_warm()
-    runner.run(preview_items(plan, tried, output, part=part, resources=pools))
-    return describe_previews(plan, tried)
+    """Compute the scores that need no model, and return the preview's records."""
+    runner, pools = _runner_and_pools()
+    runner.run(preview_items(plan, previews, output, part=part, resources=pools))
+    return describe_previews(plan, previews)
 
 
 @cache
-def _kept_warm() -> tuple[asyncio.Runner, dict[Any, Any]]:
+def _runner_and_pools() -> tuple[asyncio.Runner, dict[Any, Any]]:
     """A metric's pool takes a second to start, and belongs to the event loop that made it."""
     return asyncio.Runner(loop_factory=uvloop.new_event_loop), {}
 
@@ -87,6 +89,7 @@ def _kept_warm() -> tuple[asyncio.Runner, dict[Any, Any]]:
 def forecast_run(
     config: Config, spec: SentSpec, limit: int | None, reuse: str | None, fresh: bool
 ) -> dict[str, Any]:
+    """Estimate a run's calls, tokens and cost."""
     prepared = _plan(config, spec, limit, reuse, fresh)
     return {**forecast(open_store(), prepared), "notes": prepared.notes}
 
@@ -94,6 +97,7 @@ def forecast_run(
 def enqueue_run(
     config: Config, spec: SentSpec, limit: int | None, reuse: str | None, fresh: bool
 ) -> Run:
+    """Check a spec, and store it with its data as a queued run."""
     return commands.enqueue(open_store(), _plan(config, spec, limit, reuse, fresh))
 
 
@@ -106,7 +110,7 @@ def _plan(
 
 
 def inspect_upload(config: Config, name: str, entry: definitions.Entry) -> dict[str, Any]:
-    """Read every row, so that a broken one shows now and not when a run is submitted."""
+    """Return an upload's size, columns and first rows. Reads every row, to find broken ones now."""
     with resolving(open_store(), config) as resolver:
         check_template(entry["settings"].get("prompt") or "")
         for key, options in entry["settings"].get("metrics", {}).items():
@@ -134,6 +138,7 @@ def _shortened(value: Any) -> Any:
 
 
 def check_metric(config: Config, options: dict[str, Any]) -> None:
+    """Raise unless these options can be stored as a named metric."""
     if "use" in options:
         raise InputError("A stored metric needs a `type`, and can't `use` another.")
     with resolving(open_store(), config) as resolver:
@@ -141,6 +146,7 @@ def check_metric(config: Config, options: dict[str, Any]) -> None:
 
 
 def check_stored_template(config: Config, name: str, sent: SentTemplate) -> None:
+    """Raise unless this can be stored as a template, and all that it names exists."""
     as_template(name, sent)
     with resolving(open_store(), config) as resolver:
         for key, dataset in sent.datasets.items():

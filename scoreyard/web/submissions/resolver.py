@@ -1,4 +1,4 @@
-"""Turns a spec that was sent over HTTP into one of the library's, from what may be named."""
+"""Turns a spec sent over HTTP into a library spec, by looking up the names that it uses."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +18,7 @@ from scoreyard.store import definitions
 from scoreyard.store.database import Store
 from scoreyard.web.config import Config
 from scoreyard.web.errors import ForbiddenError
-from scoreyard.web.submissions.allowed import REGISTER_IT, WEIGHING, check_metric, nested_rule
+from scoreyard.web.submissions.allowed import REGISTER_IT, WEIGHT_OPTIONS, check_metric, nested_rule
 from scoreyard.web.submissions.expansion import check_template
 from scoreyard.web.submissions.schemas import DatasetChoice, ModelChoice, SentSpec
 from scoreyard.web.submissions.templating import with_template
@@ -26,7 +26,7 @@ from scoreyard.web.submissions.templating import with_template
 
 @contextmanager
 def resolving(store: Store, config: Config) -> Iterator[SpecResolver]:
-    """The files of what it resolves last for the block."""
+    """Yield a resolver. The dataset files that it writes are deleted after the block."""
     with TemporaryDirectory(prefix="scoreyard-") as scratch:
         try:
             yield SpecResolver(store, config, Path(scratch))
@@ -36,11 +36,14 @@ def resolving(store: Store, config: Config) -> Iterator[SpecResolver]:
 
 @dataclass
 class SpecResolver:
+    """Replaces names with the registered or stored things that they stand for."""
+
     store: Store
     config: Config
     scratch: Path
 
     def source(self, sent: SentSpec) -> SpecSource:
+        """Return the library spec for a whole sent spec."""
         if sent.template:
             sent = with_template(self._stored("template", sent.template), sent)
         elif sent.baseline or sent.variables:
@@ -57,6 +60,7 @@ class SpecResolver:
         return SpecSource(validate(Spec, spec, "The spec"), self.config.folder)
 
     def dataset(self, name: str, choice: DatasetChoice) -> dict[str, Any]:
+        """Return a dataset's entry in a library spec."""
         check_template(choice.prompt or "")
         base = self._data(name, choice)
         own = choice.given("use", "builtin", "items", "metrics")
@@ -66,12 +70,13 @@ class SpecResolver:
         return {**base, **own, "metrics": metrics}
 
     def metric(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a metric's checked options, with any `use` looked up."""
         if "use" not in options:
             check_metric(options)
             return dict(options)
         name, own = str(options["use"]), {k: v for k, v in options.items() if k != "use"}
         if registered := self.config.metrics.get(name):
-            if locked := sorted(own.keys() - WEIGHING):
+            if locked := sorted(own.keys() - WEIGHT_OPTIONS):
                 raise ForbiddenError(f"the {locked[0]!r} of a registered metric is the operator's.")
             return registered.model_dump(exclude_unset=True) | own
         stored = self._stored("metric", name, self.config.metrics)["options"] | own

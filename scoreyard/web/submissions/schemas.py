@@ -14,19 +14,19 @@ from scoreyard.spec.base import OneOrMore, Section
 from scoreyard.spec.eval_template import Variable
 from scoreyard.spec.generation import Generation
 from scoreyard.spec.run import Name, StopWhen
-from scoreyard.web.submissions.allowed import GENERATION, REGISTER_IT
+from scoreyard.web.submissions.allowed import GENERATION_OPTIONS, REGISTER_IT
 
 # It goes into addresses and file names.
-ShelfName = Annotated[str, Field(max_length=60, pattern=r"^\w([\w .()（）+-]*[\w)）+-])?$")]
+EntryName = Annotated[str, Field(max_length=60, pattern=r"^\w([\w .()（）+-]*[\w)）+-])?$")]
 
-_THE_OPERATORS = {
+_OPERATOR_ONLY_KEYS = {
     *("hosted", "base_url", "api_key_env", "headers", "headers_env", "extra_body", "engine_args"),
     *("path", "hub", "command", "gpus", "replicas", "max_concurrency"),
 }
 
 
 def _listed_only(generation: Generation) -> Generation:
-    if others := sorted(generation.model_fields_set - GENERATION):
+    if others := sorted(generation.model_fields_set - GENERATION_OPTIONS):
         raise ValueError(f"{others[0]!r} can't be set over HTTP")
     return generation
 
@@ -52,6 +52,8 @@ Metrics = Annotated[dict[Name, dict[str, Any]], _uses(dict[str, Any])]
 
 
 class Sent(Section):
+    """A JSON object in a request. Unknown keys are refused."""
+
     model_config = ConfigDict(defer_build=False)
 
     @model_validator(mode="before")
@@ -59,15 +61,18 @@ class Sent(Section):
     def _refuse_unknown_keys(cls, data: object) -> object:
         for key in data if isinstance(data, Mapping) else ():
             if key not in cls.model_fields:
-                hint = REGISTER_IT if key in _THE_OPERATORS else suggest(key, cls.model_fields)
+                hint = REGISTER_IT if key in _OPERATOR_ONLY_KEYS else suggest(key, cls.model_fields)
                 raise ValueError(f"{key!r} can't be set over HTTP. {hint}")
         return data
 
     def given(self, *without: str) -> dict[str, Any]:
+        """Return the fields that the request set, except those named."""
         return self.model_dump(mode="json", exclude_unset=True, exclude=set(without))
 
 
 class ModelChoice(Sent):
+    """A registered model, or a column of stored outputs, with its settings for this run."""
+
     use: Name | None = None
     """A registered model. Default: the one of the name that this entry has."""
     column: str | None = None
@@ -80,7 +85,7 @@ Models = Annotated[dict[Name, ModelChoice], _uses(ModelChoice)]
 
 
 class DatasetSettings(Sent):
-    """How a dataset is read and scored. Each has the meaning that it has in a spec's file."""
+    """How a dataset is read and scored. Each field means what it does in a spec file."""
 
     columns: dict[str, str | None] = {}
     format: str | None = None
@@ -97,6 +102,8 @@ class DatasetSettings(Sent):
 
 
 class DatasetChoice(DatasetSettings):
+    """A dataset in a run: an uploaded or registered one, a built-in benchmark, or inline rows."""
+
     use: Name | None = None
     """An uploaded or registered dataset. Default: the one of the name that this entry has."""
     builtin: str | None = None
@@ -122,17 +129,21 @@ class _Evaluation(Sent):
     generation: Sampling = Generation()
 
 
-class _Whole(_Evaluation):
+class _WithDatasets(_Evaluation):
     datasets: Annotated[dict[Name, DatasetChoice], _uses(DatasetChoice)] = Field({}, max_length=100)
     budget: float | None = None
 
 
-class SentTemplate(_Whole):
+class SentTemplate(_WithDatasets):
+    """An evaluation template: the datasets, metrics and sampling that runs made from it share."""
+
     description: str = ""
     variables: dict[str, Variable] = {}
 
 
-class SentSpec(_Whole):
+class SentSpec(_WithDatasets):
+    """A run's spec, which names registered and stored things in place of paths and addresses."""
+
     name: Name | None = None
     models: Models = {}
     stop_when: StopWhen | None = None
@@ -145,6 +156,8 @@ class SentSpec(_Whole):
 
 
 class SentItems(_Evaluation):
+    """Rows to score on demand, with their metrics."""
+
     items: list[dict[str, Any]] = Field(min_length=1)
     """Rows, such as `{"prompt": ..., "completion": ..., "output": ...}`."""
     metrics: Metrics
@@ -153,6 +166,7 @@ class SentItems(_Evaluation):
     columns: dict[str, str | None] = {}
 
     def as_spec(self) -> SentSpec:
+        """Return the equivalent spec, whose one dataset is called `items`."""
         dataset = {"items": self.items, "metrics": self.metrics, "columns": self.columns}
         rest = self.given(*dataset)
         return SentSpec.model_validate({**rest, "datasets": {"items": dataset}})

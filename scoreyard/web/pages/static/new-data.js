@@ -1,6 +1,6 @@
 // Step 1 of a new evaluation: the data, and how it is read.
 
-import { $, $$, attempt, fetchPage, inTurn } from "./shared.js";
+import { $, $$, attempt, fetchPage, coalesced } from "./shared.js";
 
 const source = $("#source");
 /** The chosen file, until the service has stored it. */
@@ -9,7 +9,7 @@ let settings = null;
 let settled = false;
 let choices = 0;
 
-const read = inTurn(async () => {
+const read = coalesced(async () => {
   settled = false;
   await attempt(null, showReading, $("#data-alert"));
 });

@@ -1,13 +1,13 @@
 // The report's weight sliders and leaderboard form. The server works out every total.
 
-import { $, $$, api, attempt, fetchPage, inTurn } from "./shared.js";
+import { $, $$, api, attempt, fetchPage, coalesced } from "./shared.js";
 
 const weights = $("#weights");
 const enter = $("#enter");
 /** Only sliders that were moved: a slider would round a weight such as 0.25. */
 const moved = new Map();
 
-const reweigh = inTurn(() =>
+const reweigh = coalesced(() =>
   attempt(null, async () => {
     const query = new URLSearchParams([...moved].map((pair) => ["weight", pair.join("=")]));
     const page = await fetchPage("GET", `/runs/${weights.dataset.run}?${query}`);

@@ -43,8 +43,8 @@ export async function attempt(control, work, alert = $("#alert")) {
   }
 }
 
-/** Return a function that does the work, or if it is under way, does it once more afterwards. */
-export function inTurn(work) {
+/** Wrap `work` so that it never overlaps itself: calls during a run lead to one more run. */
+export function coalesced(work) {
   let [busy, wanted] = [false, false];
   return async () => {
     wanted = true;
