@@ -1,4 +1,7 @@
-"""Files, folders and built-in benchmarks, as streams of items."""
+"""Datasets: files, folders, hub datasets and built-in benchmarks, as streams of items.
+
+May import `isolation`, `spec`, `replies` and `core`.
+"""
 
 from scoreyard.data.dataset import Dataset, Row, open_dataset
 

@@ -16,7 +16,10 @@ from scoreyard.spec.metric import MetricSpec
 
 
 def command_item(spec: DatasetSpec, folder: Path) -> Item:
-    """Paths are left as written, so that the same spec in another folder is the same dataset."""
+    """Return a command dataset's one item: its settings and digests of the files it names.
+
+    Paths are left as written, so that the same spec in another folder is the same dataset.
+    """
     arguments = spec.command or []
     named = [name for name in arguments if _is_file(folder / name)]
     if not spec.image and arguments[0] not in named and not shutil.which(arguments[0]):
@@ -41,6 +44,7 @@ def resolved_command(spec: DatasetSpec, folder: Path) -> dict[str, Any]:
 
 
 def figure_metrics(spec: DatasetSpec) -> dict[str, MetricSpec]:
+    """Return a command's `figure` metrics. With none declared, one says that it finished."""
     for name, metric in spec.metrics.items():
         if metric.type != "figure":
             raise InputError(f"metric {name}: a command's metrics are all of the type `figure`.")

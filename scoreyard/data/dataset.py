@@ -1,4 +1,4 @@
-"""A dataset spec, opened."""
+"""Opens a dataset's spec as a stream of rows, with any subsets and sampling applied."""
 
 import heapq
 import random
@@ -19,7 +19,7 @@ from scoreyard.data.benchmarks.reader import BenchmarkReader
 from scoreyard.data.command import command_item, figure_metrics
 from scoreyard.data.formats import read_records
 from scoreyard.data.layouts.choices import with_options
-from scoreyard.data.layouts.items import Found, ask, read_items, render
+from scoreyard.data.layouts.items import LocatedItem, ask, read_items, render
 from scoreyard.data.sources.files import find_sources, local_path
 from scoreyard.data.sources.hub import hub_sources
 from scoreyard.data.sources.local_file import LocalFile
@@ -29,6 +29,8 @@ from scoreyard.spec.metric import MetricSpec
 
 
 class Row(NamedTuple):
+    """An item, and where it is in its dataset."""
+
     number: int
     """Its place in the whole dataset, from 0, whether or not a sample is taken."""
     origin: str
@@ -38,6 +40,8 @@ class Row(NamedTuple):
 
 @dataclass
 class Dataset:
+    """An opened dataset: its rows, which can be read repeatedly, and its default settings."""
+
     rows: Callable[[], Iterator[Row]]
     """Streams the rows in dataset order. A broken one raises InputError."""
     metrics: dict[str, MetricSpec]
@@ -67,7 +71,7 @@ def open_dataset(spec: DatasetSpec, folder: Path, limit: int | None = None) -> D
     )
 
 
-def _own_items(sources: Iterator[LocalFile], spec: DatasetSpec) -> Iterator[Found]:
+def _own_items(sources: Iterator[LocalFile], spec: DatasetSpec) -> Iterator[LocatedItem]:
     for source in sources:
         records, found = partial(read_records, source), None
         for found in read_items(records, spec, source.subset, templated=bool(spec.prompt)):
@@ -108,7 +112,7 @@ def _open_benchmark(path: Path, spec: DatasetSpec, folder: Path, limit: int | No
     return Dataset(rows, spec.metrics or benchmark.metrics, benchmark.generation, about)
 
 
-def _rows(found: Iterator[Found], spec: DatasetSpec, limit: int | None) -> Iterator[Row]:
+def _rows(found: Iterator[LocatedItem], spec: DatasetSpec, limit: int | None) -> Iterator[Row]:
     if spec.subsets:
         found = _in_subsets(found, spec.subsets)
     # Row's own constructor is a Python call, which costs as much as decoding the row.
@@ -116,7 +120,7 @@ def _rows(found: Iterator[Found], spec: DatasetSpec, limit: int | None) -> Itera
     return rows if limit is None else _sample(rows, limit, spec.seed)
 
 
-def _in_subsets(found: Iterator[Found], subsets: list[str]) -> Iterator[Found]:
+def _in_subsets(found: Iterator[LocatedItem], subsets: list[str]) -> Iterator[LocatedItem]:
     seen = set()
     for origin, item in found:
         seen.add(item.category)
@@ -129,21 +133,21 @@ def _in_subsets(found: Iterator[Found], subsets: list[str]) -> Iterator[Found]:
 
 
 def _sample(rows: Iterator[Row], size: int, seed: int) -> Iterator[Row]:
-    """Keep the rows with the highest lots, so a larger sample contains every smaller one.
+    """Keep the rows with the highest random keys, so a larger sample contains every smaller one.
 
-    Rows that lead for a while wait on disk, so that a large sample takes little memory.
+    Candidate rows are written to disk, so that a large sample takes little memory.
     """
     draw = random.Random(seed).random
-    leaders: list[float] = []
-    with TemporaryFile() as waiting:
+    top_keys: list[float] = []
+    with TemporaryFile() as candidates:
         for row in rows:
-            lot = draw()
-            if len(leaders) < size:
-                heapq.heappush(leaders, lot)
-            elif heapq.heappushpop(leaders, lot) == lot:
+            key = draw()
+            if len(top_keys) < size:
+                heapq.heappush(top_keys, key)
+            elif heapq.heappushpop(top_keys, key) == key:
                 continue
-            waiting.write(msgspec.json.encode((lot, row)) + b"\n")
-        waiting.seek(0)
-        for lot, row in map(msgspec.json.Decoder(tuple[float, Row]).decode, waiting):
-            if lot >= leaders[0]:
+            candidates.write(msgspec.json.encode((key, row)) + b"\n")
+        candidates.seek(0)
+        for key, row in map(msgspec.json.Decoder(tuple[float, Row]).decode, candidates):
+            if key >= top_keys[0]:
                 yield row

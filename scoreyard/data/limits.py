@@ -10,14 +10,17 @@ MAX_UNPACKING_RATIO = 200
 
 
 def row_too_large(origin: str) -> InputError:
+    """Return the error for a row over `MAX_ROW_SIZE`."""
     return InputError(f"{origin}: the row is over the limit of {MAX_ROW_SIZE:,} characters.")
 
 
 def nested_too_deeply(origin: str) -> InputError:
+    """Return the error for a row nested deeper than `MAX_NESTING`."""
     return InputError(f"{origin}: the row is nested over the limit of {MAX_NESTING} levels.")
 
 
 def check_nesting(value: object, origin: str) -> None:
+    """Raise InputError if a value is nested deeper than `MAX_NESTING`."""
     level = [value]
     for _ in range(MAX_NESTING + 1):
         containers = [
@@ -32,6 +35,7 @@ def check_nesting(value: object, origin: str) -> None:
 
 
 def check_unpacked(name: str, packed: int, unpacked: int) -> None:
+    """Raise InputError for a decompression bomb: a file that expands far beyond its size."""
     if unpacked > max(ALWAYS_UNPACKED, packed * MAX_UNPACKING_RATIO):
         raise InputError(
             f"{name} unpacks to over {ALWAYS_UNPACKED // 2**20} MiB and over "

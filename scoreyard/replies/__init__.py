@@ -1,0 +1,3 @@
+"""Parses a model's reply: its reasoning, code fences, JSON, Python and tool calls.
+
+May import `core`."""

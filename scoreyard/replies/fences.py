@@ -13,6 +13,8 @@ _MAX_LINE_PREFIX = 2000
 
 
 class Piece(NamedTuple):
+    """One fenced block of a reply, or the text between blocks."""
+
     text: str
     language: str | None = None
     """A fence's tag in lower case, which may be empty. None outside fences."""

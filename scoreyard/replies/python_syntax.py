@@ -16,12 +16,14 @@ _MAX_JOINS = 500
 
 
 class PythonStatement(NamedTuple):
+    """A top-level statement's syntax tree and source text."""
+
     node: ast.stmt
     text: str
 
 
 def parse(source: str, flags: int = 0) -> ast.Module:
-    """Raise SyntaxError for whatever can't be parsed, and warn of nothing."""
+    """Parse Python without warnings. Every kind of failure is raised as SyntaxError."""
     try:
         with warnings.catch_warnings(action="ignore"):
             module: ast.Module = compile(source, "<unknown>", "exec", ast.PyCF_ONLY_AST | flags)
@@ -31,6 +33,7 @@ def parse(source: str, flags: int = 0) -> ast.Module:
 
 
 def parses(source: str) -> bool:
+    """Whether a text is valid Python syntax."""
     try:
         parse(source)
     except SyntaxError:
@@ -97,12 +100,12 @@ def _names_bound(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def binds(node: ast.AST) -> set[str]:
-    """The module's names that it sets."""
+    """Return the module-level names that a statement defines or assigns."""
     return _names_bound(_in_module_scope(node))
 
 
 def uses(node: ast.AST) -> set[str]:
-    """The module's names that it reads."""
+    """Return the module-level names that a statement reads."""
     nodes = list(ast.walk(node))
     read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
     if isinstance(node, Function):

@@ -34,6 +34,8 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
 
 
 class Call(NamedTuple):
+    """A tool call with its arguments decoded."""
+
     name: str
     arguments: Any
     """A dict, unless the model wrote something else."""
@@ -44,7 +46,10 @@ def _endpoint_name(name: str) -> str:
 
 
 def same_name(one: str, other: str) -> bool:
-    """Only one side is rewritten at a time, or all Chinese names of one length would be equal."""
+    """Whether two tool names are equal, or one is the other as sanitised for an endpoint.
+
+    Only one side is rewritten at a time, or all Chinese names of one length would be equal.
+    """
     return one in (other, _endpoint_name(other)) or other == _endpoint_name(one)
 
 
@@ -125,7 +130,7 @@ def _encoded(arguments: Any) -> str:
 
 
 def _in_tag(text: str, known: Collection[str]) -> list[Call]:
-    """A tag promises a call, so one with unreadable arguments keeps them as text."""
+    """Read the calls inside a `<tool_call>` tag. Unreadable arguments are kept as text."""
     if not (calls := _in_text(text, known)) and (broken := _BROKEN.match(text)):
         return [Call(broken[1], broken[2].strip().removesuffix("}"))]
     return calls

@@ -34,14 +34,14 @@ def draw_sample(review: Review, size: int, seed: int = 0, overlap: int = 1) -> N
         for model, own in drawn.items()
         for position in sorted(own, key=lambda position: digest(seed, model, position))[:size]
     }
-    labels.add_tasks(review.store, review.run, review.pile, wanted, {})
+    labels.add_tasks(review.store, review.run, review.key, wanted, {})
 
 
 def audit_report(review: Review) -> dict[str, Any]:
-    """Figures cover the responses labelled so far."""
+    """Return the judge's agreement with the labels so far, and each model's corrected score."""
     verdicts, votes = _verdicts(review), read_votes(review)
     people = {
-        ResponseId(review.pile.dataset, *at): review.conclude(list(own.values()))
+        ResponseId(review.key.dataset, *at): review.conclude(list(own.values()))
         for at, own in votes.items()
     }
     return {
@@ -52,17 +52,19 @@ def audit_report(review: Review) -> dict[str, Any]:
     }
 
 
-Verdict = tuple[float, str | None]
+ValueAndLabel = tuple[float, str | None]
 
 
-def _verdicts(review: Review) -> dict[ResponseId, Verdict]:
+def _verdicts(review: Review) -> dict[ResponseId, ValueAndLabel]:
     columns = (scores.c[name] for name in (*ResponseId._fields, "value", "label"))
-    query = sql.select(*columns).where(review.pile.within(scores), scores.c.value.is_not(None))
+    query = sql.select(*columns).where(review.key.within(scores), scores.c.value.is_not(None))
     return {ResponseId(*place): (value, label) for *place, value, label in review.store.rows(query)}
 
 
-def _judge_figures(review: Review, pairs: list[tuple[Verdict, Verdict]]) -> dict[str, Any]:
-    """A tie among people, or in a panel, has no label, so it is in neither row nor column."""
+def _judge_figures(
+    review: Review, pairs: list[tuple[ValueAndLabel, ValueAndLabel]]
+) -> dict[str, Any]:
+    """Return agreement, kappa and the confusion matrix, which all leave out tied votes."""
     names, worth = list(review.worth), np.array(list(review.worth.values()))
     numeric = "labels" not in review.planned.options
 
@@ -89,10 +91,10 @@ def _judge_figures(review: Review, pairs: list[tuple[Verdict, Verdict]]) -> dict
 
 
 def _scores(review: Review, people: dict[ResponseId, float]) -> dict[str, dict[str, Any]]:
-    dataset = load_values(review.store, review.run, review.plan)[review.pile.dataset]
+    dataset = load_values(review.store, review.run, review.plan)[review.key.dataset]
     (low, high), models = review.planned.scale, {}
     for model, planned in enumerate(review.plan.models):
-        sheet = sheet_of(dataset, model).alone(review.pile.metric)
+        model_scores = sheet_of(dataset, model).alone(review.key.metric)
         sums, counts = np.zeros((2, review.dataset.size))
         for place, value in people.items():
             if place.model == model:
@@ -101,7 +103,7 @@ def _scores(review: Review, people: dict[ResponseId, float]) -> dict[str, dict[s
         human = sums / np.where(counts > 0, counts, np.nan)
         models[planned.name] = {
             "labelled": int(np.count_nonzero(counts)),
-            "judged": figures([sheet]),
-            "corrected": described(corrected_score(sheet.values[:, 0], human)),
+            "judged": figures([model_scores]),
+            "corrected": described(corrected_score(model_scores.values[:, 0], human)),
         }
     return models

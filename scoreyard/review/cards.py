@@ -15,6 +15,7 @@ JUDGE_PROMPT = "What the judge was asked"
 
 
 def read_cards(review: Review, tasks: Sequence[ReviewTask]) -> Iterator[Card]:
+    """Yield what a labeller is shown for each task: prompt, reference, output and context."""
     stored = review.stored_texts([task.place for task in tasks])
     for task, (stored_item, stored_response) in zip(tasks, stored, strict=True):
         item, response = decode_item(stored_item), decode_response(stored_response)

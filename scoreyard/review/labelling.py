@@ -23,6 +23,8 @@ _LATEST, _TASKS_A_WRITE = 200, 500
 
 
 class Given(NamedTuple):
+    """A label as a labeller submitted it, before it is checked."""
+
     ticket: str
     labeller: str
     label: str
@@ -33,6 +35,7 @@ class Given(NamedTuple):
 
 
 def check_name(labeller: str) -> str:
+    """Return a labeller's name with its spacing normalised. Raise InputError if unusable."""
     name = " ".join(labeller.split())
     if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
         raise InputError(f"A labeller's name has 1 to {_LONGEST_NAME} printable characters.")
@@ -42,21 +45,24 @@ def check_name(labeller: str) -> str:
 def take_tasks(
     review: Review, labeller: str, count: int, seconds: float, skip: str | None = None
 ) -> list[ReviewTask]:
-    """Hold free tasks for a labeller. `skip` gives one back, and goes on from there."""
-    labeller, run, pile = check_name(labeller), review.run, review.pile
-    with labels.sole_writer(review.store, run) as connection:
+    """Reserve up to `count` free tasks for a labeller, for `seconds`.
+
+    `skip` is a ticket to release first. The search then starts after it.
+    """
+    labeller, run, review_key = check_name(labeller), review.run, review.key
+    with labels.exclusive_transaction(review.store, run) as connection:
         found = []
         if skip := storable(skip):
             own = schema.labels.c.labeller == labeller
             labels.release(connection, run, own, schema.labels.c.ticket == skip)
-            found = labels.free_tasks(connection, pile, labeller, count, after=skip)
-        found = found or labels.free_tasks(connection, pile, labeller, count)
+            found = labels.free_tasks(connection, review_key, labeller, count, after=skip)
+        found = found or labels.free_tasks(connection, review_key, labeller, count)
         labels.hold(connection, run, [task.ticket for task in found], labeller, seconds)
     return found
 
 
 def next_card(review: Review, labeller: str, after: str | None = None) -> Card | None:
-    """Return a response to label, which is theirs for a while. `after` is the ticket before."""
+    """Reserve and return the next response to label. `after` is the previous one's ticket."""
     tasks = take_tasks(review, labeller, 1, HOLD_SECONDS, after)
     if not tasks and review.add_new_tasks():
         tasks = take_tasks(review, labeller, 1, HOLD_SECONDS)
@@ -64,8 +70,8 @@ def next_card(review: Review, labeller: str, after: str | None = None) -> Card |
 
 
 def labelled_tickets(review: Review, labeller: str) -> list[str]:
-    """Return a labeller's latest, newest first."""
-    return labels.latest_tickets(review.store, review.pile, check_name(labeller), _LATEST)
+    """Return the tickets that a labeller labelled most recently, newest first."""
+    return labels.latest_tickets(review.store, review.key, check_name(labeller), _LATEST)
 
 
 def own_card(store: Store, run: Run, ticket: str, labeller: str) -> Card:
@@ -78,14 +84,15 @@ def own_card(store: Store, run: Run, ticket: str, labeller: str) -> Card:
 
 
 def release_holds(store: Store, run: Run, labeller: str | None = None) -> int:
-    """Free for others what one labeller holds, or what all do."""
+    """Release one labeller's reserved tasks, or everyone's. Return how many."""
     own = [] if labeller is None else [schema.labels.c.labeller == check_name(labeller)]
     with store.begin() as connection:
         return labels.release(connection, run, *own)
 
 
 def locate(store: Store, run: Run, given: Sequence[Given]) -> list[tuple[Review, ReviewTask]]:
-    reviews = {review.pile[1:]: review for review in possible_reviews(store, run)}
+    """Return each label's review and task. Raise InputError for an unknown ticket."""
+    reviews = {review.key[1:]: review for review in possible_reviews(store, run)}
     tasks = labels.find_tasks(store, run, [storable(each.ticket) or "" for each in given])
     found = []
     for each in given:
@@ -103,18 +110,18 @@ def give_labels(store: Store, run: Run, given: Sequence[Given]) -> dict[str, Any
     work: dict[labels.ReviewKey, tuple[Review, dict[ReviewTask, dict[str, Given]]]] = {}
     for each, (review, task) in zip(given, locate(store, run, given), strict=True):
         checked = _checked(review, each)
-        own = work.setdefault(review.pile, (review, {}))[1].setdefault(task, {})
+        own = work.setdefault(review.key, (review, {}))[1].setdefault(task, {})
         if (first := own.setdefault(checked.labeller, checked)).label != checked.label:
             raise _fault(each, f"The same response has the label {first.label!r} further up.")
     keys = {
-        pile: review.score_keys([task.place for task in tasks])
-        for pile, (review, tasks) in work.items()
+        review_key: review.score_keys([task.place for task in tasks])
+        for review_key, (review, tasks) in work.items()
     }
     counts = Counter(added=0, changed=0, unchanged=0)
-    with labels.sole_writer(store, run) as connection:
+    with labels.exclusive_transaction(store, run) as connection:
         for review, tasks in work.values():
             for batch in batched(tasks.items(), _TASKS_A_WRITE, strict=False):
-                counts.update(_record(connection, review, dict(batch), keys[review.pile]))
+                counts.update(_record(connection, review, dict(batch), keys[review.key]))
     now = find_run(store, run.id)
     return {**counts, "status": now.status}
 
@@ -139,22 +146,22 @@ def _record(
     batch: dict[ReviewTask, dict[str, Given]],
     keys: dict[ResponseId, bytes],
 ) -> dict[str, int]:
-    """Store the labels that are news, and the scores of the responses that have all of theirs."""
+    """Store the new and changed labels, and score the responses that now have enough."""
     votes = labels.read_votes(connection, [task.ticket for task in batch])
-    news, added = {}, []
+    updates, added = {}, []
     given = [each for own in batch.values() for each in own.values()]
     for ticket, labeller, label, note, _ in given:
         before = votes[ticket].get(labeller)
         vote = labels.Vote(label, (before.note if before else "") if note is None else note)
         if vote != before:
-            votes[ticket][labeller] = news[ticket, labeller] = vote
+            votes[ticket][labeller] = updates[ticket, labeller] = vote
             added += [ticket] * (before is None)
-    whole = labels.write_votes(connection, review.run, news, added) if news else set()
+    whole = labels.write_votes(connection, review.run, updates, added) if updates else set()
     if whole and not review.is_audit:
         scores = {t.place: _score(review, votes[t.ticket]) for t in batch if t.ticket in whole}
         _store_scores(connection, review, scores, keys)
-    changed = len(news) - len(added)
-    return {"added": len(added), "changed": changed, "unchanged": len(given) - len(news)}
+    changed = len(updates) - len(added)
+    return {"added": len(added), "changed": changed, "unchanged": len(given) - len(updates)}
 
 
 def _store_scores(
@@ -165,10 +172,10 @@ def _store_scores(
 ) -> None:
     results, by_key = ResultRows(), {keys[place]: score for place, score in scores.items()}
     for place, score in scores.items():
-        results.add_score(place, review.pile.metric, keys[place], score)
-    for place, key in labels.find_twins(connection, review.pile, list(by_key)):
-        results.add_score(place, review.pile.metric, key, by_key[key])
-    labels.write_scores(connection, review.pile, review.dataset, results)
+        results.add_score(place, review.key.metric, keys[place], score)
+    for place, key in labels.find_duplicates(connection, review.key, list(by_key)):
+        results.add_score(place, review.key.metric, key, by_key[key])
+    labels.write_scores(connection, review.key, review.dataset, results)
 
 
 def _score(review: Review, votes: dict[str, labels.Vote]) -> Score:

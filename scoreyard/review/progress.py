@@ -18,14 +18,15 @@ Votes = dict[tuple[int, int, int], dict[str, str]]
 
 
 def read_votes(review: Review) -> Votes:
+    """Return all the labels given in a review, by response and labeller."""
     votes: Votes = defaultdict(dict)
-    for position, model, sample, labeller, label in labels.read_labels(review.store, review.pile):
+    for position, model, sample, labeller, label in labels.read_labels(review.store, review.key):
         votes[position, model, sample][labeller] = label
     return votes
 
 
 def review_progress(review: Review) -> dict[str, Any]:
-    """It names no model, so labellers may see it."""
+    """Return a review's task counts and agreement. It names no model, so labellers may see it."""
     review.add_new_tasks()
     votes = read_votes(review)
     counts = Counter(labeller for own in votes.values() for labeller in own)
@@ -34,7 +35,7 @@ def review_progress(review: Review) -> dict[str, Any]:
         "audit": review.is_audit,
         "labels": review.worth,
         "guideline": review.planned.options.get("guideline", ""),
-        **labels.count_tasks(review.store, review.pile),
+        **labels.count_tasks(review.store, review.key),
         "labellers": dict(counts.most_common()),
         "agreement": _agreement(review, [own for own in votes.values() if len(own) > 1]),
     }
@@ -61,6 +62,7 @@ def _agreement(review: Review, shared: list[dict[str, str]]) -> dict[str, Any] |
 
 
 def rate(found: Estimate | None, responses: int) -> dict[str, Any]:
+    """Return an agreement rate as a percentage with its interval, for a report."""
     return {
         "percent": found and points(found.mean),
         "interval": found and [points(found.low), points(found.high)],

@@ -1,4 +1,4 @@
-"""A review: one metric of a run that people label for, and what their labels are worth."""
+"""Finds a run's reviews: the metrics that people label for, or audit."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,18 +26,21 @@ _MOST_STEPS, _PLACES_A_READ = 10, 500
 
 @dataclass
 class Review:
+    """The labelling of one metric on one dataset of a run: a `human` metric, or an audit."""
+
     store: Store
     run: Run
     plan: Plan
-    pile: labels.ReviewKey
+    key: labels.ReviewKey
 
     @property
     def dataset(self) -> PlannedDataset:
-        return self.plan.datasets[self.pile.dataset]
+        return self.plan.datasets[self.key.dataset]
 
     @property
     def planned(self) -> PlannedMetric:
-        return self.dataset.metrics[self.pile.metric]
+        """The metric as the run's plan records it."""
+        return self.dataset.metrics[self.key.metric]
 
     @cached_property
     def metric(self) -> Metric:
@@ -49,7 +52,7 @@ class Review:
 
     @property
     def is_audit(self) -> bool:
-        """An audit's labels check a judge, and change no score."""
+        """Whether its labels only check a judge, and so change no score."""
         return not self.planned.by_people
 
     @cached_property
@@ -82,11 +85,12 @@ class Review:
             positions = list({place.position for place in chunk})
             rows = read_items(self.store, self.dataset.snapshot, positions)
             items = {row.position: row.body for row in rows}
-            own = self.store, schema.responses, self.run, self.pile.dataset
+            own = self.store, schema.responses, self.run, self.key.dataset
             bodies = {tuple(row[:3]): row[3] for row in read_results(*own, positions, "body")}
             yield from ((items[place.position], bodies[place[1:]]) for place in chunk)
 
     def score_keys(self, places: Sequence[ResponseId]) -> dict[ResponseId, bytes]:
+        """Return the reuse key of each response's score on this metric."""
         keys = (
             score_key(self.planned.identity, *texts, None) for texts in self.stored_texts(places)
         )
@@ -97,7 +101,7 @@ class Review:
         metric = self.metric
         if not isinstance(metric, Human) or self.run.status != "awaiting_labels":
             return False
-        if not (places := labels.unasked_responses(self.store, self.pile)):
+        if not (places := labels.unasked_responses(self.store, self.key)):
             return False
         shuffled = sorted(range(self.dataset.size), key=digest)
         shared = set(shuffled[: max(1, round(metric.overlap_share * len(shuffled)))])
@@ -105,8 +109,8 @@ class Review:
         keys = self.score_keys(places)
         asked = {key: place for place, key in keys.items()}.values()
         wanted = {place: metric.overlap if place.position in shared else 1 for place in asked}
-        alike = {place: key for place, key in keys.items() if place not in wanted}
-        labels.add_tasks(self.store, self.run, self.pile, wanted, alike)
+        duplicates = {place: key for place, key in keys.items() if place not in wanted}
+        labels.add_tasks(self.store, self.run, self.key, wanted, duplicates)
         return True
 
 
@@ -126,11 +130,12 @@ def open_reviews(store: Store, run: Run) -> list[Review]:
     return [
         review
         for review in possible_reviews(store, run)
-        if not review.is_audit or labels.count_tasks(store, review.pile)["total"]
+        if not review.is_audit or labels.count_tasks(store, review.key)["total"]
     ]
 
 
 def find_review(store: Store, run: Run, name: str | None = None) -> Review:
+    """Return the open review called `name`, or the only one."""
     if reviews := open_reviews(store, run):
         return _choose(run, reviews, name)
     raise InputError(
@@ -139,6 +144,7 @@ def find_review(store: Store, run: Run, name: str | None = None) -> Review:
 
 
 def find_audit(store: Store, run: Run, name: str | None = None) -> Review:
+    """Return the audit of the metric called `name`, or of the only one that can be audited."""
     audits = [review for review in possible_reviews(store, run) if review.is_audit]
     if audits:
         return _choose(run, audits, name)

@@ -1,4 +1,4 @@
-"""Labels go out and come back in an Excel workbook."""
+"""Exports review tasks to an Excel workbook, and imports the labels written in it."""
 
 import re
 from collections.abc import Sequence
@@ -43,8 +43,8 @@ def export_tasks(
     review.add_new_tasks()
     name = "" if labeller is None else check_name(labeller)
     if rows is None:
-        with labels.sole_writer(review.store, review.run) as connection:
-            tasks = labels.free_tasks(connection, review.pile, name, MOST_ROWS - 1)
+        with labels.exclusive_transaction(review.store, review.run) as connection:
+            tasks = labels.free_tasks(connection, review.key, name, MOST_ROWS - 1)
     elif not name or not 0 < rows < MOST_ROWS:
         raise InputError("To hold some rows, name their labeller, and ask for 1 or more.")
     else:
@@ -110,7 +110,7 @@ def import_labels(
     name: str | None = None,
     own_only: bool = False,
 ) -> dict[str, Any]:
-    """Take all of a file's labels, or none.
+    """Store all of a file's labels, or none if any row is faulty.
 
     `labeller` is for rows that name nobody. With `own_only`, no row may name anyone else.
     """
@@ -143,10 +143,10 @@ def import_labels(
 def _refuse_shifted_rows(
     store: Store, run: Run, given: Sequence[Given], outputs: Sequence[str]
 ) -> None:
-    """Sorting only some columns parts each ID from the response that was labelled."""
+    """Refuse a row whose response isn't its ID's, as when only some columns were sorted."""
     located, stored = locate(store, run, given), dict[str, str]()
-    for review in {review.pile: review for review, _ in located}.values():
-        tasks = [task for own, task in located if own.pile == review.pile]
+    for review in {review.key: review for review, _ in located}.values():
+        tasks = [task for own, task in located if own.key == review.key]
         stored |= {card["ticket"]: _letters(card["output"]) for card in read_cards(review, tasks)}
     for each, output in zip(given, outputs, strict=True):
         if output and _letters(output) != stored[each.ticket]:
@@ -157,6 +157,6 @@ def _refuse_shifted_rows(
 
 
 def _letters(text: str) -> str:
-    """What any spreadsheet leaves of a text, when it saves it again."""
+    """Return a text's first letters and digits, which survive any spreadsheet's saving."""
     shown = _ESCAPE.sub("", text.removesuffix(_CUT)[:_SHOWN_OF_LONG_TEXT])
     return "".join(filter(str.isalnum, shown))[:_COMPARED]

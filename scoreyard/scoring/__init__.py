@@ -1,1 +1,4 @@
-"""One response in, one score out."""
+"""Metrics, which give one response a score, and the code that they share.
+
+May import `isolation`, `spec`, `replies` and `core`.
+"""

@@ -14,6 +14,8 @@ _BFCL_STRINGS = str.maketrans("'", '"', " ,./-_*^")
 
 
 class Expected(NamedTuple):
+    """A tool call that the reference expects, with the allowed values of each argument."""
+
     name: str
     allowed: dict[str, list[Any]]
     bfcl: bool
@@ -68,6 +70,7 @@ class Expected(NamedTuple):
 
 
 def shown(value: Any) -> str:
+    """Return a value's `repr`, or a note if it is too large to have one."""
     try:
         return repr(value)
     except ValueError, RecursionError:
@@ -87,7 +90,10 @@ def _each_alone(arguments: dict[str, Any]) -> dict[str, list[Any]]:
 
 
 def read_expected(reference: str, tools: list[dict[str, Any]]) -> list[Expected]:
-    """Raise InputError unless the reference lists calls. An empty list expects none."""
+    """Parse a reference into expected calls. An empty list expects none.
+
+    Raise InputError if it is not a list of calls, or names a tool that the item lacks.
+    """
     try:
         value = decode(reference)
     except ValueError as error:
@@ -114,7 +120,7 @@ def read_expected(reference: str, tools: list[dict[str, Any]]) -> list[Expected]
 
 
 def mismatch(calls: list[Call], expected: list[Expected]) -> str:
-    """Pair the calls off with the expected ones in any order. Say why not, or return ""."""
+    """Match calls to expected ones in any order. Return why they differ, or "" if they don't."""
     if len(calls) != len(expected):
         return f"the number of calls is {len(calls)}, not {len(expected)}"
     faults = [[wanted.fault(call) for call in calls] for wanted in expected]

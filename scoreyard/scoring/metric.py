@@ -1,7 +1,7 @@
-"""What every metric is.
+"""The base class of all metrics.
 
-Before a run, a metric is bound to its setting, inspects every item and settles. From then on its
-fields say all there is to say about it: they are stored with the run, and sent to the workers.
+Before a run, the planner calls `bind` once, `inspect` for every item, and then `settle`. After that
+the metric's fields describe it fully: they are stored with the run, and sent to the workers.
 """
 
 from collections.abc import Mapping, Sequence
@@ -35,6 +35,8 @@ class AwaitingLabelError(Exception):
 
 
 class Metric(MetricSpec):
+    """A way to score one response. Its fields are its options in a spec."""
+
     model_config = ConfigDict(extra="forbid")
 
     version: ClassVar[int] = 1
@@ -89,7 +91,7 @@ class Metric(MetricSpec):
         """The candidate whose responses it compares with."""
         return None
 
-    def bind(self, setting: MetricContext) -> None:
+    def bind(self, context: MetricContext) -> None:
         """Read files into fields and check what needs no item. Raise InputError if unfit."""
 
     def inspect(self, item: Item) -> None:
@@ -101,7 +103,7 @@ class Metric(MetricSpec):
             )
 
     def settle(self) -> None:
-        """Fix in fields what is chosen once a dataset, such as the tokenizer."""
+        """Set the fields that depend on the whole dataset, such as the tokenizer."""
 
     def definition(self) -> dict[str, Any]:
         """All that a score depends on. Weight and threshold are applied later, by the report."""
@@ -109,7 +111,10 @@ class Metric(MetricSpec):
         return {**fields, "version": self.version}
 
     async def score(self, item: Item, response: Response, services: Services) -> Score:
-        """A wrong or empty answer gets the lowest value. Raise ItemError if there is no telling."""
+        """Score a response. A wrong or empty answer gets the lowest value.
+
+        Raise ItemError if it can't be scored, which leaves it out of the mean.
+        """
         raise NotImplementedError
 
     def figures(self, labels: Mapping[str, int], counts: Sequence[int]) -> dict[str, Any]:

@@ -11,10 +11,11 @@ def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
     return bounds
 
 
-Range = Annotated[tuple[float, float], AfterValidator(_rising)]
+ValueRange = Annotated[tuple[float, float], AfterValidator(_rising)]
 
 
 def check_threshold(threshold: float | None, bounds: tuple[float, float]) -> None:
+    """Raise ValueError for a threshold outside the metric's range."""
     low, high = bounds
     if threshold is not None and not low <= threshold <= high:
         raise ValueError(f"the threshold {threshold:g} is outside the range {low:g} to {high:g}")

@@ -10,6 +10,7 @@ from scoreyard.spec.run import Spec
 
 
 def spec_schema() -> dict[str, Any]:
+    """Return the JSON Schema of a spec, with the options of every metric type."""
     classes = {name: metric_class(name) for name in metric_types()}
     sections: list[type[Section]] = [Spec, *classes.values()]
     references, whole = models_json_schema([(section, "validation") for section in sections])

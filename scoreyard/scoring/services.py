@@ -1,4 +1,4 @@
-"""What a worker lends to metrics, so that scoring needs no knowledge of engines or Ray."""
+"""What a worker provides to metrics, so that scoring needs no knowledge of engines or Ray."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ class Judge(Protocol):
 
     @property
     def constrained(self) -> bool:
-        """Whether it can be held to `choices`."""
+        """Whether its output can be constrained to `choices`."""
 
     @property
     def max_retries(self) -> int:
@@ -23,17 +23,25 @@ class Judge(Protocol):
     async def ask(
         self, messages: list[Message], *, choices: Sequence[str] = (), weigh: bool = False
     ) -> Response:
-        """See `Request`. An endpoint ignores `choices` unless `weigh` is set."""
+        """Return the judge's reply. With `weigh`, it has each choice's probability.
 
-    async def embed(self, texts: list[str]) -> list[list[float]]: ...
+        An endpoint ignores `choices` unless `weigh` is set.
+        """
+
+    async def embed(self, texts: list[str]) -> list[list[float]]:
+        """Return a vector for each text."""
 
 
 class Resource(Protocol):
+    """Something that a worker's metrics share, and that is closed when the worker ends."""
+
     async def close(self) -> None: ...
 
 
 @dataclass
 class Services:
+    """What a metric can use while scoring: judges, a baseline's response, shared resources."""
+
     judges: Mapping[str, Judge] = field(default_factory=dict)
     baseline: Callable[[str], Awaitable[Response]] | None = None
     """Gives the named candidate's response to the item being scored, or raises ItemError."""
@@ -49,11 +57,14 @@ class Services:
 
     @property
     def pool(self) -> ProcessPool:
+        """The child processes for work that needs a time limit, or that may crash."""
         return self.shared(ProcessPool)
 
     def comparing(self, model: str, baseline: Callable[[str], Awaitable[Response]]) -> Self:
+        """Return a copy for a pairwise metric, which can fetch the baseline's response."""
         return replace(self, model=model, baseline=baseline)
 
     async def close(self) -> None:
+        """Close the shared resources."""
         while self._resources:
             await self._resources.popitem()[1].close()

@@ -7,7 +7,10 @@ from scoreyard.core.records import Item, Response
 
 
 def variables(item: Item, response: Response) -> dict[str, Any]:
-    """Every column, under the usual names and TI-ONE's. The system prompt is not among them."""
+    """Return a template's variables: the columns, the usual names and TI-ONE's names.
+
+    The system prompt is not among them.
+    """
     history = [
         message
         for message in (item.messages or [])[:-1]

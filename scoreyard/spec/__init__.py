@@ -1,1 +1,4 @@
-"""What a user writes, as pydantic models."""
+"""What a user writes, as pydantic models, and the plan that a run stores.
+
+May import `core`.
+"""

@@ -94,6 +94,7 @@ def read_yaml(path: Path) -> Any:
 
 
 def parse_yaml(source: bytes, where: str) -> Any:
+    """Parse YAML of limited size. Raise InputError, naming `where`, for any fault."""
     if len(source) > MAX_YAML_BYTES:
         raise InputError(f"{where} is over the limit of {MAX_YAML_BYTES // 2**20} MiB for a spec.")
     try:

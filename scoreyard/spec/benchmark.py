@@ -35,11 +35,14 @@ class BenchmarkFiles(ReadOptions):
     join: OneOrMore[Join] = []
 
     def patterns(self, with_examples: bool) -> list[str]:
+        """Return the path patterns of the files to download."""
         shown = [self.examples, self.primer] if with_examples else []
         return [self.test, *(join.file for join in self.join), *filter(None, shown)]
 
 
 class Benchmark(Section):
+    """A benchmark's definition: where its data is, how it is prompted and how it is scored."""
+
     title: str
     version: int = Field(ge=1)
     """Raise it with any change that can move a score."""

@@ -18,6 +18,8 @@ Given = Literal[
 
 
 class Command(Section):
+    """An outside harness: a program that evaluates a model and writes a metrics.json."""
+
     command: list[str] | None = Field(None, min_length=1)
     """The program and its arguments. No shell reads them."""
     env: dict[VariableName, str] = {}

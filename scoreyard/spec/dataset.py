@@ -69,6 +69,8 @@ class ReadOptions(Section):
 
 
 class DatasetSpec(ReadOptions, Command):
+    """One dataset of a run: where its items come from, and the metrics that score them."""
+
     path: str | None = None
     """A file, folder or glob relative to the spec, or a URL such as `s3://bucket/faq.csv`."""
     builtin: str | None = None

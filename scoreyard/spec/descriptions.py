@@ -10,6 +10,7 @@ from itertools import pairwise
 
 
 def field_descriptions(section: type) -> dict[str, str | None]:
+    """Return the docstring under each of a class's fields, inherited ones included."""
     found: dict[str, str | None] = {}
     for owner in reversed(section.__mro__):
         if owner.__module__.startswith("scoreyard."):

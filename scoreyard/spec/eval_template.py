@@ -32,6 +32,8 @@ KeyPath = tuple[str, ...]
 
 
 class Variable(Section):
+    """A text that each run from a template can set, for use in its prompts."""
+
     description: str = ""
     default: str | None = None
     """Without one, every run must give a value."""
@@ -46,6 +48,8 @@ class Variable(Section):
 
 
 class EvalTemplate(CallSettings):
+    """A reusable evaluation that fixes the datasets, metrics and sampling, but no models."""
+
     name: Name = "template"
     description: str = ""
     variables: dict[Annotated[str, Field(pattern=r"^\w+$")], Variable] = {}
@@ -99,7 +103,7 @@ class TemplateInputs(Section):
 
 
 def fill_template(template: EvalTemplate, supplied: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a spec. Raises InputError for a change to anything that the template fixes."""
+    """Return the spec for a run from a template. Raise InputError if it sets a locked key."""
     for key in supplied:
         if key in Spec.model_fields and key not in TemplateInputs.model_fields:
             raise InputError(

@@ -9,6 +9,8 @@ from scoreyard.spec.base import OneOrMore, Section
 
 
 class Generation(Section):
+    """How a model generates: length, sampling, and the number of samples for each item."""
+
     max_tokens: int | None = Field(None, ge=1)
     """Default: as many as the model's context has room for."""
     temperature: float | None = Field(None, ge=0)

@@ -6,6 +6,8 @@ from scoreyard.spec.base import Section
 
 
 class MetricSpec(Section):
+    """One metric of a dataset: its type, its weight, and that type's own options."""
+
     model_config = ConfigDict(extra="allow")
 
     type: str

@@ -40,6 +40,7 @@ def provider_name(options: Mapping[str, Any]) -> str:
 
 
 def is_secret_name(name: str) -> bool:
+    """Whether a header, field or variable name suggests that its value is a credential."""
     return bool(_SECRET_NAME.search(name))
 
 
@@ -108,6 +109,8 @@ class CallSettings(Section):
 
 
 class ModelSpec(CallSettings):
+    """A candidate or a judge: a model to host, an endpoint, or a column of stored outputs."""
+
     hosted: str | None = None
     """A hub id, a folder, or a glob of folders with `*`, which makes a model of each."""
     base_url: str | None = None
@@ -192,6 +195,7 @@ class ModelSpec(CallSettings):
 
     @property
     def is_glob(self) -> bool:
+        """Whether it stands for several checkpoint folders."""
         return "*" in (self.hosted or "")
 
     def inheriting(self, run: CallSettings) -> Self:

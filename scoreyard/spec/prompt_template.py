@@ -24,13 +24,15 @@ def as_text(value: object) -> str:
 
 
 class PromptTemplate:
+    """A compiled prompt template, in `${name}` or Jinja syntax."""
+
     def __init__(self, source: str) -> None:
         self.source = source
         self._parts = _PLACEHOLDER.split(source)
         self._jinja = _compile_jinja(source) if _JINJA.search(source) else None
 
     def render(self, variables: Mapping[str, Any]) -> str:
-        """Raise InputError for a variable that isn't there."""
+        """Fill the template. Raise InputError for a variable that isn't there."""
 
         def look_up(name: str) -> str:
             if name not in variables:
@@ -52,6 +54,7 @@ class PromptTemplate:
 
 @lru_cache(maxsize=1024)
 def template(source: str) -> PromptTemplate:
+    """Return the compiled template for a source text, from a cache."""
     return PromptTemplate(source)
 
 

@@ -1,4 +1,4 @@
-"""A whole spec."""
+"""A whole spec, and how it is loaded from a file, a mapping or a template."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f
 
 
 class StopWhen(Section):
-    """The run ends as soon as either holds."""
+    """Conditions for stopping early. The run ends as soon as either holds."""
 
     decided: bool | tuple[Name, Name] = False
     """True: every pair of models is told apart. Or the one pair that matters."""
@@ -26,6 +26,8 @@ class StopWhen(Section):
 
 
 class Spec(CallSettings):
+    """An evaluation: the models to evaluate, the datasets, and any judges."""
+
     name: Name = "evaluation"
     models: dict[Name, ModelSpec] = {}
     """The candidates. Leave out to score the data's own `output` column."""
@@ -74,7 +76,7 @@ class SpecSource:
 
 @dataclass(frozen=True)
 class SpecOverrides:
-    """What a command adds to a spec."""
+    """What the command line's options add to a spec, or replace in it."""
 
     models: dict[str, Any]
     judges: dict[str, Any]

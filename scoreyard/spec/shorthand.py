@@ -13,7 +13,7 @@ _ENDPOINT = re.compile(r"(.+?)@(https?://.+)")
 
 
 def models(given: Iterable[str], api_key_env: str | None = None) -> dict[str, Any]:
-    """Each is a hub id, a folder, `MODEL@URL` or a YAML mapping, with `NAME=` before it or not."""
+    """Parse models: each a hub id, a folder, `MODEL@URL` or a YAML mapping, after any `NAME=`."""
 
     def read(text: str) -> tuple[str, dict[str, Any]]:
         if endpoint := _ENDPOINT.fullmatch(text):
@@ -28,6 +28,7 @@ def models(given: Iterable[str], api_key_env: str | None = None) -> dict[str, An
 
 
 def datasets(given: Iterable[str], builtins: Iterable[str]) -> dict[str, Any]:
+    """Parse datasets: each a benchmark's name, a path or a YAML mapping, after any `NAME=`."""
     known = set(builtins)
 
     def read(text: str) -> tuple[str, dict[str, Any]]:
@@ -38,15 +39,17 @@ def datasets(given: Iterable[str], builtins: Iterable[str]) -> dict[str, Any]:
 
 
 def metrics(given: Iterable[str]) -> dict[str, Any]:
+    """Parse metrics: each a type or a YAML mapping, after any `NAME=`."""
     return _named(given, lambda text: (text, {"type": text}), ("type",))
 
 
 def series_name(glob: str) -> str:
-    """A glob's models are named after the folder that holds them."""
+    """Return the series name for a glob of checkpoints: that of the folder holding them."""
     return Path(glob.partition("*")[0] + "_").absolute().parent.name or "models"
 
 
 def variables(given: Iterable[str]) -> dict[str, str]:
+    """Parse `NAME=VALUE` pairs."""
     parts = [text.partition("=") for text in given]
     if not all(equals for _, equals, _ in parts):
         raise InputError("Write a variable as NAME=VALUE.")

@@ -1,1 +1,4 @@
-"""Scores in; means, intervals, ranks and comparisons out. Small pure functions."""
+"""Statistics over scores: means, intervals, ranks, comparisons and early stopping.
+
+May import `isolation`, `spec`, `replies` and `core`.
+"""

@@ -71,23 +71,23 @@ def corrected_score(judge: ArrayLike, human: ArrayLike) -> Estimate | None:
     if alone is None:
         return None
 
-    trust = _trust(guesses, labels)
-    # What the judge leaves unexplained lies in -trust..1; `estimate` wants 0..1.
-    rest = estimate([Stratum((labels + trust * (1 - guesses)) / (1 + trust))])
+    judge_weight = _judge_weight(guesses, labels)
+    # What the judge leaves unexplained lies in -judge_weight..1; `estimate` wants 0..1.
+    rest = estimate([Stratum((labels + judge_weight * (1 - guesses)) / (1 + judge_weight))])
     assert rest is not None
-    mean = alone.mean + trust * float(judged.mean() - guesses.mean())
+    mean = alone.mean + judge_weight * float(judged.mean() - guesses.mean())
 
     # Two independent errors: the one that would remain with every item labelled, and the one
     # from labelling only some.
     share = float(sampled.mean())
-    of_items, of_labels = math.sqrt(share), math.sqrt(1 - share) * (1 + trust)
+    of_items, of_labels = math.sqrt(share), math.sqrt(1 - share) * (1 + judge_weight)
     below = math.hypot(of_items * (alone.mean - alone.low), of_labels * (rest.mean - rest.low))
     above = math.hypot(of_items * (alone.high - alone.mean), of_labels * (rest.high - rest.mean))
     mean = min(max(mean, 0.0), 1.0)
     return within_scale(mean, mean - below, mean + above)
 
 
-def _trust(guesses: Floats, labels: Floats) -> float:
+def _judge_weight(guesses: Floats, labels: Floats) -> float:
     """Return the weight on the judge that gives the least variance: 0 for a useless one."""
     spread = float(guesses.var())
     if spread < NO_VARIANCE:

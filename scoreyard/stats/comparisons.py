@@ -70,8 +70,10 @@ def compare(candidate: Sequence[Stratum], baseline: Sequence[Stratum]) -> Compar
         )
 
     # Between equal models differences are symmetric, so skew only widens the far side.
-    near = gap - max(quantile * error, found.unseen_reach(-side * swing))
-    far = gap + max(quantile * error, found.reach(side, quantile), found.unseen_reach(side * swing))
+    near = gap - max(quantile * error, found.unseen_margin(-side * swing))
+    far = gap + max(
+        quantile * error, found.margin(side, quantile), found.unseen_margin(side * swing)
+    )
     if p_value >= ALPHA and near >= 0:
         # The sign test was the stricter, so take the standard error that its p-value implies.
         near = gap * (1 - Z / max(NormalDist().inv_cdf(1 - p_value / 2), 1.0))
@@ -136,7 +138,7 @@ def _student_p(found: Total) -> float:
 
 
 def _unseen_p(found: Total, extreme: float) -> float:
-    """Return the level at which `Total.unseen_reach` would just close the gap."""
+    """Return the p-value at which `Total.unseen_margin` would equal the gap."""
     gap, z_squared = abs(found.mean), math.inf
     for part in found.parts:
         spare = part.weight * abs(extreme - part.mean) - gap

@@ -1,4 +1,4 @@
-"""Item values to a mean with its 95% interval."""
+"""Computes the mean of item values, with its 95% interval."""
 
 import math
 from collections.abc import Sequence
@@ -52,16 +52,16 @@ def estimate(strata: Sequence[Stratum]) -> Estimate | None:
     if found.counted is not None:
         return wilson(found.mean, found.counted)
     quantile = student_quantile(found.freedom)
-    below = max(found.reach(-1, quantile), found.unseen_reach(0.0))
-    above = max(found.reach(1, quantile), found.unseen_reach(1.0))
+    below = max(found.margin(-1, quantile), found.unseen_margin(0.0))
+    above = max(found.margin(1, quantile), found.unseen_margin(1.0))
     return within_scale(found.mean, found.mean - below, found.mean + above)
 
 
 def wilson(rate: float, count: float) -> Estimate:
     """Return Wilson's interval for a rate seen on `count` independent items."""
     centre = (count * rate + Z**2 / 2) / (count + Z**2)
-    reach = Z * math.sqrt(count * rate * (1 - rate) + Z**2 / 4) / (count + Z**2)
-    return within_scale(rate, centre - reach, centre + reach)
+    margin = Z * math.sqrt(count * rate * (1 - rate) + Z**2 / 4) / (count + Z**2)
+    return within_scale(rate, centre - margin, centre + margin)
 
 
 def within_scale(mean: float, low: float, high: float) -> Estimate:

@@ -19,10 +19,10 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class Games:
-    """Judgments between models numbered from 0, one entry a judgment.
+    """Pairwise judgments between models numbered from 0, with one array entry for each.
 
-    `outcomes` is 1 where the first won, 0 where the second did, 0.5 for a tie and NaN for
-    unscored. Judgments with the same integer in `groups` (the same item) are not independent.
+    `outcomes` is 1 where the first won, 0 where the second did, 0.5 for a tie and NaN for unscored.
+    Judgments with the same integer in `groups` (the same item) are not independent.
     """
 
     models: int
@@ -67,11 +67,11 @@ def bradley_terry(games: Games, lengths: ArrayLike | None = None) -> Ratings:
 
     groups = np.unique(groups, return_inverse=True)[1]
     strengths, errors = _fit(sides.reshape(2, -1), length_gaps, outcomes, groups)
-    reaches = errors * student_quantile(max(int(groups.max()), 1))
+    margins = errors * student_quantile(max(int(groups.max()), 1))
 
     def rating(column: int, base: float, scale: float) -> Estimate:
-        centre, reach = base + scale * float(strengths[column]), scale * float(reaches[column])
-        return Estimate(centre, centre - reach, centre + reach)
+        centre, margin = base + scale * float(strengths[column]), scale * float(margins[column])
+        return Estimate(centre, centre - margin, centre + margin)
 
     ratings: list[Estimate | None] = [None] * games.models
     for column, model in enumerate(players):

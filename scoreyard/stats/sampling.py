@@ -59,7 +59,7 @@ class Total(NamedTuple):
         """The number of items where the total is a plain count, for which exact methods exist."""
         return self.parts[0].counted if len(self.parts) == 1 else None
 
-    def reach(self, side: int, quantile: float) -> float:
+    def margin(self, side: int, quantile: float) -> float:
         """Return how far the true mean may lie above (side 1) or below (-1), allowing for skew.
 
         As in Wilson's interval, the variance is the one that would hold at the bound.
@@ -68,7 +68,7 @@ class Total(NamedTuple):
         shift = side * Z**2 * slope / 2
         return shift + math.sqrt(quantile**2 * self.variance + shift**2)
 
-    def unseen_reach(self, extreme: float) -> float:
+    def unseen_margin(self, extreme: float) -> float:
         """Return how far items at `extreme`, too rare to have been drawn, could move the mean."""
         return max(
             part.weight * abs(extreme - part.mean) * Z**2 / (part.size + Z**2)
@@ -97,12 +97,12 @@ def total(strata: Sequence[Stratum], span: float = 1.0) -> Total | None:
     parts = [part._replace(weight=part.weight / weight) for part in found]
     variance = sum(part.weight**2 * part.variance for part in parts)
     # Welch and Satterthwaite's degrees of freedom.
-    doubt = sum((part.weight**2 * part.variance) ** 2 / part.freedom for part in parts)
+    denominator = sum((part.weight**2 * part.variance) ** 2 / part.freedom for part in parts)
     return Total(
         mean=sum(part.weight * part.mean for part in found) / weight,
         variance=variance,
         third_moment=sum(part.weight**3 * part.third_moment for part in parts),
-        freedom=variance**2 / doubt if doubt else math.inf,
+        freedom=variance**2 / denominator if denominator else math.inf,
         parts=parts,
     )
 

@@ -1,8 +1,8 @@
-"""Intervals that hold at every look at once, so that a run may stop whenever it likes.
+"""Confidence sequences: intervals that stay valid when checked repeatedly, for early stopping.
 
-To rule out that a mean is m or less, imagine staking a fixed share of one's wealth on each value
-beating m. If it were m or less the game would not pay, and the chance of ever multiplying one's
-wealth by 1 / alpha would be at most alpha (Ville's inequality).
+This is testing by betting. To rule out that a mean is m or less, stake a fixed share of one's
+wealth on each value beating m. If it were m or less, the chance of ever multiplying that wealth by
+1 / alpha would be at most alpha (Ville's inequality).
 """
 
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ Pair = tuple[int, int]
 
 
 class Range(NamedTuple):
-    """Where a true value lies."""
+    """An interval for a true mean or difference."""
 
     low: float
     high: float
@@ -166,6 +166,6 @@ def _lower_bounds(tallies: Floats, alpha: float) -> Floats:
     """Return the highest mean that each tally rules out, by bisection, rounded down."""
     lows = np.zeros(tallies.shape[:2])
     for halving in range(1, 15):
-        trial = lows + 0.5**halving
-        lows = np.where(_rules_out(tallies, trial, alpha), trial, lows)
+        midpoint = lows + 0.5**halving
+        lows = np.where(_rules_out(tallies, midpoint, alpha), midpoint, lows)
     return lows

@@ -16,6 +16,8 @@ _RUNS_A_READ = 5000
 
 
 class Board(NamedTuple):
+    """A leaderboard's row. `terms` is the JSON that says what its entries must have in common."""
+
     number: int
     name: str
     created: float
@@ -23,6 +25,7 @@ class Board(NamedTuple):
 
 
 def insert_board(store: Store, name: str, terms: str) -> None:
+    """Create a leaderboard. Raise InputError if the name is taken."""
     add = sql.text(
         "INSERT INTO boards (name, created, terms) VALUES (:name, :created, :terms) "
         "ON CONFLICT DO NOTHING"
@@ -34,6 +37,7 @@ def insert_board(store: Store, name: str, terms: str) -> None:
 
 
 def find_board(store: Store, name: str) -> Board:
+    """Return the leaderboard of this name, or raise InputError."""
     if rows := store.rows(sql.select(boards).where(boards.c.name == storable(name))):
         return Board(*rows[0])
     known = [row.name for row in count_entries(store)]
@@ -48,18 +52,21 @@ def count_entries(store: Store) -> Sequence[Any]:
 
 
 def drop_board(store: Store, board: Board) -> None:
+    """Delete a leaderboard and its entries. The runs stay."""
     with store.begin() as connection:
         connection.execute(board_entries.delete().filter_by(board=board.number))
         connection.execute(boards.delete().filter_by(number=board.number))
 
 
 def insert_entries(store: Store, board: Board, run: Run, models: Sequence[str]) -> None:
+    """Add some of a run's models to a leaderboard, skipping those already on it."""
     rows = [(board.number, run.number, model) for model in models]
     with store.begin() as connection:
         store.insert(connection, board_entries, rows, skip_existing=True)
 
 
 def drop_entries(store: Store, board: Board, run: Run, models: Sequence[str]) -> int:
+    """Remove some of a run's models from a leaderboard. Return how many were on it."""
     own = board_entries.delete().filter_by(board=board.number, run=run.number)
     with store.begin() as connection:
         return connection.execute(own.where(board_entries.c.model.in_(models))).rowcount
@@ -74,7 +81,7 @@ def read_entries(store: Store, board: Board) -> list[tuple[Run, str]]:
 
 
 def read_standings(store: Store, weights: str, numbers: list[int]) -> dict[tuple[int, str], str]:
-    """Return the bodies, by run number and stamp."""
+    """Return runs' cached totals under these weights, as JSON by run number and stamp."""
     query = sql.select(standings.c.run, standings.c.stamp, standings.c.body)
     query = query.filter_by(weights=weights)
     return {
@@ -87,6 +94,7 @@ def read_standings(store: Store, weights: str, numbers: list[int]) -> dict[tuple
 
 
 def write_standing(store: Store, run: Run, weights: str, stamp: str, body: str) -> None:
+    """Cache a run's totals under these weights. `stamp` identifies the run's state."""
     put = sql.text(
         "INSERT INTO standings SELECT number, :weights, :stamp, :body FROM runs "
         "WHERE number = :run "

@@ -31,6 +31,8 @@ class StoreError(RunStoppedError):
 
 
 class Store:
+    """The database of runs and results, SQLite or PostgreSQL. Opening it migrates it."""
+
     def __init__(self, url: sql.URL) -> None:
         self.sqlite = url.get_backend_name() == "sqlite"
         self.place = url.database if self.sqlite else url.set(query={}).render_as_string()
@@ -59,6 +61,7 @@ class Store:
             raise StoreError(f"The store at {self.place} failed: {reason}.") from None
 
     def rows(self, query: sql.Executable) -> Sequence[Any]:
+        """Run a query in a transaction of its own, and return all its rows."""
         with self.begin() as connection:
             return connection.execute(query).all()
 
@@ -104,6 +107,7 @@ class Store:
 
 
 def upgrade(connection: sql.Connection) -> None:
+    """Run the migrations that the database lacks. Raise InputError if it is a newer one."""
     from alembic import command, config, util
 
     settings = config.Config(attributes={"connection": connection})

@@ -24,6 +24,7 @@ _PART_BYTES = 2**20
 
 
 def read_entries(store: Store, kind: Kind, name: str | None = None) -> dict[str, Entry]:
+    """Return the definitions of one kind by name: all of them, or only the one named."""
     query = sql.select(shelf).filter_by(kind=kind).order_by(shelf.c.name)
     rows = store.rows(query if name is None else query.filter_by(name=name))
     return {
@@ -33,12 +34,12 @@ def read_entries(store: Store, kind: Kind, name: str | None = None) -> dict[str,
 
 
 def add_entry(store: Store, kind: Kind, name: str, body: Mapping[str, Any]) -> bool:
-    """Return False if the name is taken."""
+    """Store a new definition. Return False if the name is taken."""
     return insert_new(store, shelf, kind=kind, name=name, updated=time.time(), body=encode(body))
 
 
 def replace_entry(store: Store, kind: Kind, old: Entry, body: Mapping[str, Any] | None) -> bool:
-    """A body of None deletes the entry. Return False if it has changed since it was read."""
+    """Replace a definition, or delete it if `body` is None. False if `old` is out of date."""
     update = shelf.update().values(updated=time.time(), body=encode(body))
     statement = shelf.delete() if body is None else update
     with store.begin() as connection:
@@ -47,7 +48,7 @@ def replace_entry(store: Store, kind: Kind, old: Entry, body: Mapping[str, Any] 
 
 
 def save_upload(store: Store, file: BinaryIO) -> str:
-    """Write in small transactions, so that runs can go on writing. Return the file's id."""
+    """Store a file and return its id. Small transactions let runs go on writing meanwhile."""
     upload = secrets.token_hex(16)
     for part, content in enumerate(iter(partial(file.read, _PART_BYTES), b"")):
         with store.begin() as connection:
@@ -56,12 +57,13 @@ def save_upload(store: Store, file: BinaryIO) -> str:
 
 
 def copy_upload(store: Store, upload: str, file: BinaryIO) -> None:
-    """One query reads it all, so a file that is deleted meanwhile never comes out short."""
+    """Write a stored file to `file`, in one query so that a deletion can't truncate it."""
     query = sql.select(uploads.c.content).filter_by(id=upload).order_by(uploads.c.part)
     with store.begin() as connection:
         file.writelines(connection.scalars(query.execution_options(yield_per=4)))
 
 
 def drop_upload(store: Store, upload: str) -> None:
+    """Delete a stored file."""
     with store.begin() as connection:
         connection.execute(uploads.delete().filter_by(id=upload))

@@ -1,7 +1,8 @@
-"""Finds stored results by their responses' keys.
+"""Finds stored results by their responses' reuse keys.
 
 Keys are random, so an index that is kept up row by row would treble the cost of a write, and more
-as the store grows. A run's keys are filed in sorted bulk instead: at its end, or when first needed.
+as the store grows. A run's keys are instead indexed in sorted batches, in `response_keys`: when it
+ends, or when they are first needed.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,7 @@ _FILE = sql.text(
 
 
 def file_keys(store: Store, run: int, plan: Plan) -> None:
-    """Safe to interrupt, to repeat, and to call while the run goes on."""
+    """Index a run's response keys. Safe to interrupt, to repeat, and to call mid-run."""
     own = runs.c.number == run
     with store.begin() as connection:
         inferred = connection.scalar(sql.select(runs.c.inferred).where(own))
@@ -40,7 +41,7 @@ def file_keys(store: Store, run: int, plan: Plan) -> None:
 
 
 def unfiled_runs(store: Store, identities: list[str], named: int | None) -> list[int]:
-    """Return the runs with keys left to file, among the named one and those of these models."""
+    """Return the runs with keys left to index, among the named one and those of these models."""
     having = sql.select(participants.c.run).where(participants.c.identity.in_(identities))
     wanted = runs.c.number.in_(having) | (runs.c.number == named)
     query = sql.select(runs.c.number).where(wanted, runs.c.filed.is_distinct_from(runs.c.inferred))
@@ -48,7 +49,7 @@ def unfiled_runs(store: Store, identities: list[str], named: int | None) -> list
 
 
 def earlier_responses(store: Store, keys: list[bytes]) -> Sequence[Any]:
-    """Return stored responses by their keys, which failures lack."""
+    """Return the stored responses that have these keys. A failed one has no key."""
     names = ("run", "position", "model", "key", "cut_off", "seconds", "body")
     query = sql.select(*(responses.c[name] for name in names)).select_from(_FILED)
     return store.rows(query.where(response_keys.c.key.in_(keys)))

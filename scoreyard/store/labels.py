@@ -26,29 +26,34 @@ _ITS_LABELS = labels.c.ticket == tasks.c.ticket
 
 
 class ReviewKey(NamedTuple):
-    """The tasks of one metric on one dataset."""
+    """Identifies a review, by the numbers of its run, dataset and metric."""
 
     run: int
     dataset: int
     metric: int
 
     def within(self, table: sql.Table = tasks) -> sql.ColumnElement[bool]:
+        """Return the SQL condition for this review's rows of a table."""
         return sql.and_(*(table.c[name] == value for name, value in self._asdict().items()))
 
 
 class ReviewTask(NamedTuple):
+    """A response to label for one metric. Labellers know it only by its random `ticket`."""
+
     ticket: str
     metric: int
     place: ResponseId
 
 
 class Vote(NamedTuple):
+    """One labeller's label and note for a task."""
+
     label: str
     note: str
 
 
 @contextmanager
-def sole_writer(store: Store, run: Run) -> Iterator[sql.Connection]:
+def exclusive_transaction(store: Store, run: Run) -> Iterator[sql.Connection]:
     """A transaction in which neither another labeller nor a driver can change the run."""
     idle = runs.update().where(runs.c.number == run.number, runs.c.status.in_(OPEN_TO_LABELS))
     with store.begin() as connection:
@@ -58,42 +63,50 @@ def sole_writer(store: Store, run: Run) -> Iterator[sql.Connection]:
 
 
 def runs_lacking_labels(store: Store) -> list[Run]:
+    """Return the runs that await labels, or that have an unfinished audit."""
     unfinished = runs.c.number.in_(sql.select(tasks.c.run).where(tasks.c.missing > 0))
     waiting = (runs.c.status == "awaiting_labels") | unfinished
     return list_runs(store, runs.c.status.in_(OPEN_TO_LABELS), waiting)
 
 
-def unasked_responses(store: Store, pile: ReviewKey) -> list[ResponseId]:
-    """Return the responses that have no score, and are neither a task nor a twin."""
+def unasked_responses(store: Store, review_key: ReviewKey) -> list[ResponseId]:
+    """Return the responses that have no score, and are neither a task nor a duplicate of one."""
     query = sql.select(*(responses.c[name] for name in _COORDINATES))
-    query = query.filter_by(run=pile.run, dataset=pile.dataset, error=None)
+    query = query.filter_by(run=review_key.run, dataset=review_key.dataset, error=None)
     for table in (scores, tasks, twins):
         same = (table.c[name] == responses.c[name] for name in _COORDINATES)
-        query = query.where(~sql.exists().where(pile.within(table), *same))
+        query = query.where(~sql.exists().where(review_key.within(table), *same))
     return sorted(ResponseId(*row) for row in store.rows(query))
 
 
 def add_tasks(
     store: Store,
     run: Run,
-    pile: ReviewKey,
+    review_key: ReviewKey,
     wanted: dict[ResponseId, int],
-    alike: dict[ResponseId, bytes],
+    duplicates: dict[ResponseId, bytes],
 ) -> None:
-    """`wanted` has each task's number of labels, and `alike` each twin's score key."""
+    """Create review tasks, skipping those that exist.
+
+    `wanted` has each task's number of labels. `duplicates` has the score key of each duplicate
+    response, which gets no task and shares the score of the task with that key.
+    """
     # A ticket is random, so its order tells nothing. Its letter keeps it text in Excel.
-    rows = [(*pile, *at[1:], f"t{secrets.token_hex(8)}", count) for at, count in wanted.items()]
-    twin_rows = [(*pile, *at[1:], key) for at, key in alike.items()]
-    with sole_writer(store, run) as connection:
+    rows = [
+        (*review_key, *at[1:], f"t{secrets.token_hex(8)}", count) for at, count in wanted.items()
+    ]
+    duplicate_rows = [(*review_key, *at[1:], key) for at, key in duplicates.items()]
+    with exclusive_transaction(store, run) as connection:
         store.insert(connection, tasks, rows, skip_existing=True)
-        store.insert(connection, twins, twin_rows, skip_existing=True)
+        store.insert(connection, twins, duplicate_rows, skip_existing=True)
 
 
-def find_twins(
-    connection: sql.Connection, pile: ReviewKey, keys: list[bytes]
+def find_duplicates(
+    connection: sql.Connection, review_key: ReviewKey, keys: list[bytes]
 ) -> list[tuple[ResponseId, bytes]]:
+    """Return the duplicate responses that share one of these score keys, each with its key."""
     query = sql.select(*(twins.c[name] for name in (*_COORDINATES, "key")))
-    rows = connection.execute(query.where(pile.within(twins), twins.c.key.in_(keys)))
+    rows = connection.execute(query.where(review_key.within(twins), twins.c.key.in_(keys)))
     return [(ResponseId(*place), key) for *place, key in rows]
 
 
@@ -106,6 +119,7 @@ def _as_tasks(rows: Iterable[Any]) -> list[ReviewTask]:
 
 
 def find_tasks(store: Store, run: Run, tickets: Sequence[str]) -> dict[str, ReviewTask]:
+    """Return a run's tasks by ticket, leaving out unknown tickets."""
     own, found = _select_tasks().filter_by(run=run.number), []
     for start in range(0, len(tickets), _TICKETS_A_READ):
         chunk = tickets[start : start + _TICKETS_A_READ]
@@ -114,7 +128,11 @@ def find_tasks(store: Store, run: Run, tickets: Sequence[str]) -> dict[str, Revi
 
 
 def free_tasks(
-    connection: sql.Connection, pile: ReviewKey, labeller: str, limit: int | None, after: str = ""
+    connection: sql.Connection,
+    review_key: ReviewKey,
+    labeller: str,
+    limit: int | None,
+    after: str = "",
 ) -> list[ReviewTask]:
     """Return tasks that need a label which nobody else is giving, in the order of tickets."""
     theirs = labels.c.labeller != labeller
@@ -122,7 +140,7 @@ def free_tasks(
         _ITS_LABELS, theirs, labels.c.held_until > time.time()
     )
     query = _select_tasks().where(
-        pile.within(),
+        review_key.within(),
         tasks.c.ticket > after,
         tasks.c.missing > 0,
         tasks.c.missing > holders.scalar_subquery(),
@@ -134,7 +152,7 @@ def free_tasks(
 def hold(
     connection: sql.Connection, run: Run, tickets: Sequence[str], labeller: str, seconds: float
 ) -> None:
-    """A longer hold stays as it is."""
+    """Reserve tasks for a labeller. An existing reservation is never shortened."""
     put = sql.text(
         "INSERT INTO labels (ticket, labeller, run, held_until) "
         "VALUES (:ticket, :labeller, :run, :until) ON CONFLICT (ticket, labeller) "
@@ -147,12 +165,13 @@ def hold(
 
 
 def release(connection: sql.Connection, run: Run, *where: Any) -> int:
+    """Delete a run's reservations that meet the conditions. Return how many."""
     holds = labels.delete().filter_by(run=run.number, label=None)
     return connection.execute(holds.where(*where)).rowcount
 
 
 def read_votes(connection: sql.Connection, tickets: Sequence[str]) -> dict[str, dict[str, Vote]]:
-    """By ticket and labeller."""
+    """Return these tasks' votes, by ticket and labeller."""
     votes: dict[str, dict[str, Vote]] = {ticket: {} for ticket in tickets}
     query = sql.select(labels.c.ticket, labels.c.labeller, labels.c.label, labels.c.note)
     for ticket, labeller, *vote in connection.execute(
@@ -188,36 +207,38 @@ def write_votes(
     return set(connection.scalars(sql.select(tasks.c.ticket).where(written, tasks.c.missing <= 0)))
 
 
-def read_labels(store: Store, pile: ReviewKey) -> Sequence[Any]:
+def read_labels(store: Store, review_key: ReviewKey) -> Sequence[Any]:
     """Return the `position`, `model`, `sample`, `labeller` and `label` of each label given."""
     columns = tasks.c.position, tasks.c.model, tasks.c.sample, labels.c.labeller, labels.c.label
-    return store.rows(sql.select(*columns).where(pile.within(), _ITS_LABELS, _GIVEN))
+    return store.rows(sql.select(*columns).where(review_key.within(), _ITS_LABELS, _GIVEN))
 
 
-def latest_tickets(store: Store, pile: ReviewKey, labeller: str, limit: int) -> list[str]:
-    """Return those that a labeller has labelled, newest first."""
-    query = sql.select(labels.c.ticket).where(pile.within(), _ITS_LABELS, _GIVEN)
+def latest_tickets(store: Store, review_key: ReviewKey, labeller: str, limit: int) -> list[str]:
+    """Return the tickets that a labeller has labelled, newest first."""
+    query = sql.select(labels.c.ticket).where(review_key.within(), _ITS_LABELS, _GIVEN)
     query = query.where(labels.c.labeller == labeller).order_by(labels.c.given.desc())
     return [ticket for (ticket,) in store.rows(query.limit(limit))]
 
 
-def count_tasks(store: Store, pile: ReviewKey) -> dict[str, int]:
-    """`held` counts the unfinished ones that someone is working on."""
+def count_tasks(store: Store, review_key: ReviewKey) -> dict[str, int]:
+    """Count a review's tasks: `total`, `done`, and `held` (unfinished but reserved)."""
     held = sql.exists().where(_ITS_LABELS, labels.c.held_until > time.time())
     count, unfinished = sql.func.count(), tasks.c.missing > 0
     query = sql.select(count, count.filter(~unfinished), count.filter(unfinished, held))
-    [row] = store.rows(query.select_from(tasks).where(pile.within()))
+    [row] = store.rows(query.select_from(tasks).where(review_key.within()))
     return dict(zip(("total", "done", "held"), row, strict=True))
 
 
 def write_scores(
-    connection: sql.Connection, pile: ReviewKey, dataset: PlannedDataset, results: ResultRows
+    connection: sql.Connection, review_key: ReviewKey, dataset: PlannedDataset, results: ResultRows
 ) -> None:
     """Put scores in place of any earlier ones, and move the run on by the items they complete."""
-    rows = [dict(zip(scores.c.keys(), (pile.run, *row), strict=True)) for row in results.scores]
+    rows = [
+        dict(zip(scores.c.keys(), (review_key.run, *row), strict=True)) for row in results.scores
+    ]
     cell, counts = (scores.c.position, scores.c.model), sql.func.count(scores.c.value)
     query = sql.select(scores.c.model, sql.func.count(), counts).group_by(*cell)
-    query = query.filter_by(run=pile.run, dataset=pile.dataset)
+    query = query.filter_by(run=review_key.run, dataset=review_key.dataset)
     query = query.where(scores.c.position.in_({row["position"] for row in rows}))
 
     def ended() -> Counter[str]:
@@ -235,6 +256,6 @@ def write_scores(
     last = runs.c.done + runs.c.failed + gains.total() >= runs.c.total
     changes = {outcome: runs.c[outcome] + gain for outcome, gain in gains.items()}
     status = sql.case((last, "completed"), else_=runs.c.status)
-    # `updated` changes with a correction too: cached standings go by it.
+    # `updated` changes with a correction too: it invalidates cached totals.
     update = runs.update().values(**changes, status=status, updated=time.time())
-    connection.execute(update.where(runs.c.number == pile.run))
+    connection.execute(update.where(runs.c.number == review_key.run))

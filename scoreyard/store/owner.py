@@ -11,12 +11,16 @@ SILENCE_SECONDS = 30
 
 
 def new_owner() -> str:
+    """Return a new owner id for this process: host name, pid, start time and a random part."""
     process = psutil.Process()
     return f"{socket.gethostname()} {process.pid} {process.create_time()} {secrets.token_hex(4)}"
 
 
 def is_alive(owner: str | None, updated: float) -> bool:
-    """A wrong "no" is safe: whoever takes the run over shuts the old owner's writes out."""
+    """Whether a run's driver is still running.
+
+    A wrong "no" is safe: once the run is taken over, the old owner's writes are refused.
+    """
     if owner is None or time.time() - updated > SILENCE_SECONDS:
         return False
     host, pid, started, _ = owner.rsplit(" ", 3)

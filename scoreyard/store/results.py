@@ -29,7 +29,7 @@ _ADD_USAGE = (
 def record(
     store: Store, run: Run, batch: Sequence[ResultRows], usages: Usages, *, reused: bool = False
 ) -> None:
-    """Store results together with the progress and the spending that they stand for."""
+    """Store responses and scores, with the run's progress and usage, in one transaction."""
     response_rows = [(run.number, *row) for results in batch for row in results.responses]
     score_rows = [(run.number, *row) for results in batch for row in results.scores]
     gains = Counter(inferred=sum(results.inferred for results in batch))
@@ -55,6 +55,7 @@ def _add_progress(connection: sql.Connection, run: Run, gains: Counter[str]) -> 
 
 
 def read_usages(store: Store, run: Run) -> Usages:
+    """Return the calls, tokens and time that each model and judge of a run has used."""
     columns = [participants.c[name] for name in ("role", "name", *Usage.__struct_fields__)]
     rows = store.rows(sql.select(*columns).filter_by(run=run.number))
     return {(role, name): Usage(*figures) for role, name, *figures in rows}
@@ -77,7 +78,10 @@ def copy_results(
     moved: dict[str, tuple[int, int]],
     size: int,
 ) -> None:
-    """Copy one model's or metric's successes. `moved` gives each coordinate there and here."""
+    """Copy one model's successful responses, or one metric's scores, from an earlier run.
+
+    `moved` maps each coordinate, such as `model`, to its number in `source` and in `run`.
+    """
     moved = {"run": (source.number, run.number), **moved}
     columns = [sql.literal(moved[c.name][1]) if c.name in moved else c for c in table.columns]
     query = sql.select(*columns).where(*(table.c[k] == there for k, (there, _) in moved.items()))
@@ -97,8 +101,9 @@ def copy_results(
 
 
 def forget_failures(store: Store, run: Run) -> None:
+    """Delete a run's failed responses and scores, so that they are tried again."""
     with store.begin() as connection:
-        write_as_owner(connection, run, filed=None)  # Their retries will have keys to file.
+        write_as_owner(connection, run, filed=None)  # Their retries will have keys to index.
         connection.execute(scores.delete().filter_by(run=run.number, value=None))
         connection.execute(responses.delete().filter_by(run=run.number, body=None))
 
@@ -114,6 +119,7 @@ def forget_scores(store: Store, run: Run, dataset: int, metric: int) -> None:
 def count_rows(
     store: Store, table: sql.Table, run: Run, *by: str, failures: bool = True
 ) -> Counter[tuple[int, ...]]:
+    """Count a run's rows of a table, grouped by the columns `by`."""
     groups = [table.c[name] for name in by]
     query = sql.select(*groups, sql.func.count()).where(table.c.run == run.number)
     if not failures:

@@ -1,4 +1,4 @@
-"""Runs: their records, their owners and their ends."""
+"""Creates, finds, stops and deletes runs, and records which driver owns each."""
 
 import secrets
 import time
@@ -29,6 +29,8 @@ OWNER_WRITE = (
 
 @dataclass
 class Run:
+    """A run's row: its status, its owner and its progress, counted in items for each model."""
+
     number: int
     id: str
     name: str
@@ -46,9 +48,11 @@ class Run:
 
     @property
     def interrupted(self) -> bool:
+        """Whether it stopped or failed before finishing."""
         return self.status in ("stopped", "failed")
 
     def summary(self) -> dict[str, Any]:
+        """Return its id, status and progress, as the JSON outputs show them."""
         return {
             "run": self.id,
             "name": self.name,
@@ -60,7 +64,7 @@ class Run:
 
 
 def list_runs(store: Store, *where: Any, limit: int | None = None, offset: int = 0) -> list[Run]:
-    """Newest first."""
+    """Return the matching runs, newest first. One whose driver has died shows as stopped."""
     query = sql.select(*(runs.c[field.name] for field in fields(Run))).where(*where)
     query = query.order_by(runs.c.number.desc()).limit(limit).offset(offset)
     found = [Run(*row) for row in store.rows(query)]
@@ -87,6 +91,7 @@ def find_run(store: Store, reference: str) -> Run:
 
 
 def runs_like(store: Store, plan: Plan) -> list[Run]:
+    """Return the newest runs whose plans have the same fingerprint as this one."""
     return list_runs(store, runs.c.fingerprint == plan.fingerprint(), limit=20)
 
 
@@ -97,26 +102,30 @@ def runs_with(store: Store, identities: list[str], limit: int) -> list[Run]:
 
 
 def load_plan(store: Store, run: Run) -> Plan:
+    """Return the plan that a run was stored with."""
     return plan_of_number(store, run.number)
 
 
 def plan_of_number(store: Store, number: int) -> Plan:
+    """Return the plan of the run with this number. Raise InputError if it was deleted."""
     if not (found := store.rows(sql.select(runs.c.plan).where(runs.c.number == number))):
         raise InputError("A run was deleted while it was being read. Try again.")
     return msgspec.json.decode(found[0].plan, type=Plan)
 
 
 def save_plan(store: Store, run: Run, plan: Plan) -> None:
+    """Replace a run's stored plan."""
     update_run(store, run, plan=msgspec.json.encode(plan).decode())
 
 
 def update_run(store: Store, run: Run, **values: Any) -> None:
+    """Set columns of a run's row, whoever owns it."""
     with store.begin() as connection:
         connection.execute(runs.update().where(runs.c.number == run.number).values(values))
 
 
 def create_run(store: Store, plan: Plan, status: Status = "running") -> Run:
-    """A running one belongs to this process."""
+    """Store a new run. If its status is `running`, this process owns it."""
     now, run_id = time.time(), secrets.token_hex(5)
     insert = runs.insert().values(
         id=run_id,
@@ -159,7 +168,10 @@ def take_over(store: Store, run: Run) -> bool:
 def write_as_owner(
     connection: sql.Connection, run: Run, update: sql.Update = OWNER_WRITE, /, **values: Any
 ) -> bool:
-    """Update the run, which shows that its owner lives. Return whether a stop was requested."""
+    """Update a run, which is also its heartbeat. Return whether a stop was requested.
+
+    Raise RunStoppedError if this process no longer owns the run.
+    """
     own = {"its_number": run.number, "its_owner": run.owner, "updated": time.time()}
     requested = connection.execute(update, own | values).scalar()
     if requested is None:
@@ -168,6 +180,7 @@ def write_as_owner(
 
 
 def finish(store: Store, run: Run, status: Status, message: str | None = None) -> None:
+    """Give a run its final status, and give up owning it."""
     with store.begin() as connection:
         write_as_owner(connection, run, status=status, message=message, owner=None)
     run.status, run.message, run.owner = status, message, None
@@ -188,7 +201,7 @@ def stop_run(store: Store, run: Run, wait: float = 30) -> Run:
 
 
 def delete_run(store: Store, run: Run) -> None:
-    """Delete in small steps, so that other runs can go on writing."""
+    """Delete a run and its results, in small steps so that other runs can go on writing."""
     plan = load_plan(store, run)
     update_run(store, run, status="failed", message="It was partly deleted.", owner=None)
     for place, dataset in enumerate(plan.datasets):

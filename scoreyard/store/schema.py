@@ -61,7 +61,7 @@ runs = Table(
     _required("stop_requested", Boolean),
     *map(_counter, ("total", "inferred", "done", "failed", "reused_responses", "reused_scores")),
     _required("plan", Text),
-    Column("filed", BigInteger),  # What `inferred` was when its responses' keys were last filed.
+    Column("filed", BigInteger),  # What `inferred` was when its responses' keys were last indexed.
     sqlite_autoincrement=True,
 )
 

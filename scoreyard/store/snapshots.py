@@ -11,6 +11,8 @@ from scoreyard.store.schema import items, run_snapshots, snapshots
 
 
 class ItemRow(NamedTuple):
+    """One item of a snapshot. `body` is its JSON, and `cluster` its group."""
+
     position: int
     """Its place among the run's items, from 0."""
     number: int
@@ -21,6 +23,7 @@ class ItemRow(NamedTuple):
 
 
 def among(column: sql.Column[Any], positions: Sequence[int]) -> sql.ColumnElement[bool]:
+    """Return the SQL condition that a column is one of `positions`."""
     if isinstance(positions, range):
         return column.between(positions.start, positions.stop - 1)
     return column.in_(positions)
@@ -50,21 +53,25 @@ def fill(store: Store, digest: str, batches: Iterable[Sequence[Sequence[Any]]]) 
 
 
 def snapshot_number(digest: str) -> sql.ScalarSelect[int]:
+    """Return a subquery for the number of the snapshot with this digest."""
     return sql.select(snapshots.c.number).where(snapshots.c.digest == digest).scalar_subquery()
 
 
 def require(store: Store, digest: str) -> None:
+    """Raise InputError unless a snapshot has been stored completely."""
     if not store.rows(sql.select(snapshots.c.number).filter_by(digest=digest, complete=True)):
         raise InputError("This run ended before its data was stored. Run its spec again.")
 
 
 def read_items(store: Store, digest: str, positions: Sequence[int]) -> Sequence[ItemRow]:
+    """Return a snapshot's items at these positions, in order."""
     query = sql.select(*(items.c[name] for name in ItemRow._fields)).order_by(items.c.position)
     query = query.where(items.c.snapshot == snapshot_number(digest))
     return store.rows(query.where(among(items.c.position, positions)))
 
 
 def drop_unused(store: Store) -> None:
+    """Delete the snapshots that no run uses, and their items."""
     unused = snapshots.c.number.not_in(sql.select(run_snapshots.c.snapshot))
     with store.begin() as connection:
         dropped = connection.scalars(snapshots.delete().where(unused).returning(snapshots.c.number))

@@ -13,7 +13,7 @@ from scoreyard.store.unique import insert_new
 def add_submission(
     store: Store, run: Run, key: str | None = None, request: str | None = None
 ) -> bool:
-    """Return False if the idempotency key is taken, or the run was submitted before."""
+    """Queue a run. Return False if the idempotency key is taken, or it was submitted before."""
     return insert_new(store, submissions, run=run.number, key=key, request=request, pending=True)
 
 
@@ -26,13 +26,14 @@ def find_submission(store: Store, key: str) -> tuple[Run, str] | None:
 
 
 def pending_runs(store: Store) -> list[Run]:
-    """Oldest first."""
+    """Return the submitted runs that have neither finished nor been stopped, oldest first."""
     pending = sql.select(submissions.c.run).where(submissions.c.pending)
     unended = runs.c.status.not_in(("completed", "awaiting_labels"))
     return list_runs(store, runs.c.number.in_(pending), unended, ~runs.c.stop_requested)[::-1]
 
 
 def reopen(store: Store, run: Run) -> None:
+    """Put a submitted run back on the queue."""
     with store.begin() as connection:
         connection.execute(submissions.update().filter_by(run=run.number).values(pending=True))
 

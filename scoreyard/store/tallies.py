@@ -14,12 +14,12 @@ _MOST_REASONS = 10
 
 
 def count_cut_off(store: Store, run: Run) -> Counter[tuple[int, int]]:
-    """By dataset and model."""
+    """Count the responses that were cut off, by dataset and model."""
     return _count(store, run, responses.c.cut_off)
 
 
 def count_responses(store: Store, run: Run) -> Counter[tuple[int, int]]:
-    """Those that the model gave, by dataset and model."""
+    """Count the responses that did not fail, by dataset and model."""
     return _count(store, run, responses.c.error.is_(None))
 
 

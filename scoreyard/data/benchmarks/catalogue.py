@@ -20,6 +20,7 @@ def benchmark_files() -> dict[str, Path]:
 
 
 def find_benchmark(name: str, folder: Path) -> Path:
+    """Return a benchmark's YAML file, given its name or a path relative to `folder`."""
     if name.endswith(_SUFFIXES):
         return local_path(name, folder)
     files = benchmark_files()
@@ -30,6 +31,7 @@ def find_benchmark(name: str, folder: Path) -> Path:
 
 
 def load_benchmark(path: Path) -> Benchmark:
+    """Read and validate a benchmark's YAML file."""
     return validate(Benchmark, read_yaml(path), str(path))
 
 

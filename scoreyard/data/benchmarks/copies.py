@@ -15,6 +15,8 @@ _SUBSET = "{subset}"
 
 @dataclass(frozen=True)
 class BenchmarkCopy:
+    """A local folder of a benchmark's files, and the layout that it follows."""
+
     layout: BenchmarkFiles
     root: Path
     inside: str = ""
@@ -23,6 +25,7 @@ class BenchmarkCopy:
     """The one file of items, where the user named a file."""
 
     def tests(self) -> list[tuple[Path, str | None]]:
+        """Return the files of items to evaluate, each with its subset."""
         found = self.find(self.layout.test)
         if self.only is None:
             return found
@@ -46,11 +49,12 @@ class BenchmarkCopy:
         return found
 
     def name_of(self, path: Path) -> str:
+        """Return the name by which error messages call a file."""
         return path.relative_to(self.root).as_posix()
 
 
 def download(benchmark: Benchmark, subsets: list[str], with_examples: bool) -> BenchmarkCopy | None:
-    """Return None if the benchmark names no publisher."""
+    """Fetch a benchmark's files into the cache. Return None if it has no `hub` or `url`."""
     layout = benchmark.layouts[0]
     for subset in subsets if benchmark.subsets else []:
         if subset not in benchmark.subsets:
@@ -67,7 +71,7 @@ def download(benchmark: Benchmark, subsets: list[str], with_examples: bool) -> B
 
 
 def local_copy(benchmark: Benchmark, path: Path) -> BenchmarkCopy:
-    """Match a folder at any depth of a layout, or one file of items."""
+    """Find which layout a user's copy follows. `path` is any of its folders, or one file."""
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
     root, only = (path.parent, path) if path.is_file() else (path, None)

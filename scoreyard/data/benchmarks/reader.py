@@ -13,7 +13,7 @@ from scoreyard.data.benchmarks.copies import BenchmarkCopy
 from scoreyard.data.cells.values import plain
 from scoreyard.data.formats import read_records
 from scoreyard.data.layouts.choices import with_options
-from scoreyard.data.layouts.items import Found, ask, read_items, render
+from scoreyard.data.layouts.items import LocatedItem, ask, read_items, render
 from scoreyard.data.sources.local_file import LocalFile, Record
 from scoreyard.spec.benchmark import Benchmark, Join
 from scoreyard.spec.dataset import DatasetSpec, ReadOptions
@@ -25,12 +25,15 @@ Examples = dict[str | None, list[Message]]
 
 @dataclass
 class BenchmarkReader:
+    """Reads a copy of a benchmark, applying its prompt template and few-shot examples."""
+
     benchmark: Benchmark
     copy: BenchmarkCopy
     spec: DatasetSpec
     shots: int
 
-    def items(self) -> Iterator[Found]:
+    def items(self) -> Iterator[LocatedItem]:
+        """Stream the items of the chosen subsets, ready to send to a model."""
         tests = self.copy.tests()
         if not tests:
             raise InputError(f"{self.benchmark.title} has no file {self.copy.layout.test}.")
@@ -80,7 +83,7 @@ class BenchmarkReader:
                 break
         return examples
 
-    def _example_items(self, subset: str | None) -> Iterator[Found]:
+    def _example_items(self, subset: str | None) -> Iterator[LocatedItem]:
         written, pattern = self.benchmark.examples, self.copy.layout.examples
         if written and (self.shots <= len(written) or not pattern):
             title = self.benchmark.title
@@ -112,7 +115,7 @@ class BenchmarkReader:
 
     def _read(
         self, records: Callable[[], Iterator[Record]], subset: str | None, where: str | None
-    ) -> Iterator[Found]:
+    ) -> Iterator[LocatedItem]:
         templated = self._reading.columns.get("prompt", "") is None
         for origin, item in read_items(records, self._reading, subset, templated):
             with at(origin):

@@ -1,4 +1,4 @@
-"""What calamine leaves out of an .xlsx sheet: its extent, unsolved formulas, number formats."""
+"""What calamine leaves out of an .xlsx sheet: its extent, uncomputed formulas, number formats."""
 
 import re
 import zipfile
@@ -20,7 +20,7 @@ _FORMULA = re.compile(rb"<(?:\w+:)?f[\s>/]")
 _VALUE = re.compile(rb"<(?:\w+:)?v(?:\s[^>]*)?>([^<]+)<")
 _TEXT_RESULT = re.compile(rb"""\st=["']str["']""")
 # Formats that change what a number says: 0.5 shown as 50% or 12:00, 7 as 007, a date as 1月2日.
-_TELLING_FORMAT = re.compile(r"[#,0.]+%|00+|hh?:mm(:ss)?|(yyyy年)?mm?月(dd?日)?")
+_SIGNIFICANT_FORMAT = re.compile(r"[#,0.]+%|00+|hh?:mm(:ss)?|(yyyy年)?mm?月(dd?日)?")
 # Quoting, a locale, padding, and the sections for negative numbers and text.
 _FORMAT_NOISE = re.compile(r'["\\]|\[\$-\w+\]|_.|;.*')
 _BUILT_IN_FORMATS = {
@@ -36,12 +36,15 @@ _BUILT_IN_FORMATS = {
 
 @dataclass
 class Markup:
+    """What a sheet's XML says beyond its cell values."""
+
     uncomputed: Position | None = None
     """The row and column, from 0, of the first formula that was saved without its value."""
     number_formats: dict[Position, str] = field(default_factory=dict)
 
 
 def check_archive(source: LocalFile) -> None:
+    """Raise InputError for a workbook that is damaged, or would unpack to too large a size."""
     if zipfile.is_zipfile(source.path):
         try:
             with zipfile.ZipFile(source.path) as archive:
@@ -52,6 +55,7 @@ def check_archive(source: LocalFile) -> None:
 
 
 def read_markup(source: LocalFile, sheet: str) -> Markup:
+    """Scan a sheet's XML. Raise InputError if the sheet is too large to load."""
     if not zipfile.is_zipfile(source.path):  # An .xls file, whose sheets are small.
         return Markup()
     try:
@@ -60,7 +64,7 @@ def read_markup(source: LocalFile, sheet: str) -> Markup:
             # Libraries that cannot calculate store 0, and ask Excel to do it on opening.
             stale = book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None
             with archive.open(_member(archive, book, sheet)) as file:
-                return _scan(file, _telling_formats(archive), stale, f"{source.name}: {sheet}")
+                return _scan(file, _significant_formats(archive), stale, f"{source.name}: {sheet}")
     except (zipfile.BadZipFile, ElementTree.ParseError, LookupError, RuntimeError) as error:
         raise _damaged(source, error) from None
 
@@ -77,8 +81,8 @@ def _member(archive: zipfile.ZipFile, book: ElementTree.Element, name: str) -> s
     return "xl/" + target.lstrip("/").removeprefix("xl/")
 
 
-def _telling_formats(archive: zipfile.ZipFile) -> dict[bytes, str]:
-    """Return them by style number."""
+def _significant_formats(archive: zipfile.ZipFile) -> dict[bytes, str]:
+    """Return the number formats that change how a value reads, by style number."""
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
@@ -89,7 +93,7 @@ def _telling_formats(archive: zipfile.ZipFile) -> dict[bytes, str]:
     return {
         b"%d" % number: code
         for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-        if _TELLING_FORMAT.fullmatch(code := codes.get(style.get("numFmtId", ""), ""))
+        if _SIGNIFICANT_FORMAT.fullmatch(code := codes.get(style.get("numFmtId", ""), ""))
     }
 
 
@@ -117,7 +121,7 @@ def _scan(file: IO[bytes], formats: dict[bytes, str], stale: bool, where: str) -
 
 
 def _filled_cells(file: IO[bytes]) -> Iterator[tuple[bytes, bytes]]:
-    """Patterns over blocks of whole rows are several times as fast as an XML parser."""
+    """Yield each cell's attributes and content. Regexes are much faster than an XML parser."""
     rest = b""
     while block := file.read(max(2**20, len(rest))):
         rows, _, rest = (rest + block).rpartition(b"row>")

@@ -18,11 +18,12 @@ HEADER_SEARCH_ROWS = 30
 
 
 def known_names(cells: Sequence[Any], reading: ReadOptions) -> int:
+    """Count the distinct cells that are recognised column names, such as `prompt`."""
     return len({cell for cell in cells if isinstance(cell, str) and is_known(cell, reading)})
 
 
 def table_records(rows: Iterator[Cells], place: str, reading: ReadOptions) -> Iterator[Record]:
-    """`place` and a row's number make its origin."""
+    """Yield the rows below the header as records. Each origin is `place` and a row number."""
     rows = (row for row in rows if any(map(_is_filled, row[1])))
     if isinstance(reading.header, list):
         header, header_number = reading.header, 0

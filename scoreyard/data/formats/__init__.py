@@ -1,6 +1,8 @@
-"""File formats. Each module here has `SUFFIXES` and `read(source)`, and is found by being here.
+"""File formats. Each module here has `SUFFIXES` and `read(source)`, and is found automatically.
 
 A module imports its heavy libraries inside `read`, since all are loaded to learn their suffixes.
+
+May import `cells`, `layouts` and `sources`.
 """
 
 import gzip
@@ -20,16 +22,19 @@ from scoreyard.data.sources.local_file import LocalFile, Record
 
 @cache
 def readers() -> dict[str, Callable[[LocalFile], Iterator[Record]]]:
+    """Return each format's `read` function, by file suffix."""
     names = [found.name for found in pkgutil.iter_modules(__path__)]
     modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
     return {suffix: module.read for module in modules for suffix in module.SUFFIXES}
 
 
 def suffix_of(name: str) -> str:
+    """Return a file name's suffix in lower case, without the dot and ignoring `.gz`."""
     return PurePath(name.lower().removesuffix(".gz")).suffix.lstrip(".")
 
 
 def read_records(source: LocalFile) -> Iterator[Record]:
+    """Stream a file's rows with the reader for its format, decompressing gzip first."""
     suffix = (source.reading.format or suffix_of(source.name)).lower().lstrip(".")
     if suffix not in readers():
         raise InputError(

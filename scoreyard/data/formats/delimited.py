@@ -21,6 +21,7 @@ _GUARD = re.compile(r"\A'(?=['\s]*[=+\-@＝＋－＠])")
 
 
 def read(source: LocalFile) -> Iterator[Record]:
+    """Stream the rows of a delimited text file, detecting the separator from its header."""
     with source.path.open("rb") as file:
         if file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             raise InputError(f"{source.name} is a workbook. Rename it, or add `format: xlsx`.")
@@ -53,7 +54,7 @@ def _likeliest_header(top: list[str], delimiter: str, source: LocalFile) -> list
 
 
 def _fitness(cells: list[str], source: LocalFile) -> tuple[int, int]:
-    """Known names tell a separator best. Failing those, it splits a line into short names."""
+    """Rank a separator by the known column names that it gives, else by giving short names."""
     known = known_names([cell.strip(' "') for cell in cells], source.reading)
     if known:
         return known, len(cells)

@@ -19,6 +19,7 @@ _find_end = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
 
 
 def read(source: LocalFile) -> Iterator[Record]:
+    """Stream the rows of a JSON document without loading all of it."""
     key = _key_of_rows(source)
     decode = RowDecoder().decode
     with source.text() as file:

@@ -10,6 +10,7 @@ SUFFIXES = ("jsonl", "ndjson")
 
 
 def read(source: LocalFile) -> Iterator[Record]:
+    """Stream the rows of a JSON Lines file, or of a JSON document that is named as one."""
     with source.text() as file:
         start = file.read(4096).lstrip()
     if start.startswith(("[", "{\n")):  # Indented, or one list, whatever the name says.

@@ -8,6 +8,7 @@ SUFFIXES = ("lines",)
 
 
 def read(source: LocalFile) -> Iterator[Record]:
+    """Yield each line as a row of one column: `prompt`, unless `header` names another."""
     header = source.reading.header
     column = header[0] if header and isinstance(header, list) else "prompt"
     for number, line in enumerate(source.lines(), 1):

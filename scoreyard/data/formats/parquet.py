@@ -14,6 +14,7 @@ SUFFIXES = ("parquet", "pq")
 
 
 def read(source: LocalFile) -> Iterator[Record]:
+    """Stream the rows of a Parquet file, with typed cells converted to JSON values."""
     import pyarrow
 
     number = 0

@@ -24,6 +24,7 @@ _DATE_FIELDS = {"y": "year", "m": "month", "d": "day", "h": "hour", "s": "second
 
 
 def read(source: LocalFile) -> Iterator[Record]:
+    """Stream the rows of the chosen sheet, or of the only visible sheet that holds a table."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     from scoreyard.data.cells.sheet_markup import check_archive, read_markup
@@ -79,7 +80,7 @@ def read(source: LocalFile) -> Iterator[Record]:
 
 
 def _is_note(sheet: CalamineSheet, source: LocalFile) -> bool:
-    """One row is no table, and nor is one column without a header."""
+    """Whether a sheet is no table: it has one row, or one column with no known header."""
     if sheet.height == 1 or sheet.width > 1:
         return sheet.height == 1
     top = [row[0] for row in sheet.to_python(nrows=HEADER_SEARCH_ROWS)]

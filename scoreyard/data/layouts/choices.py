@@ -55,7 +55,7 @@ def _unlabelled(options: list[Any]) -> list[str] | None:
 
 
 def trimmed(options: Iterable[Any]) -> list[str]:
-    """Drop blank options from the end only: a gap must not move the later letters."""
+    """Return options as text, dropping only trailing blanks so that no letter shifts."""
     texts = [as_text(option).strip() for option in options]
     while texts and not texts[-1]:
         texts.pop()
@@ -65,6 +65,7 @@ def trimmed(options: Iterable[Any]) -> list[str]:
 
 
 def lettered(item: Item) -> str:
+    """Return an item's options as lines such as `A. Paris`."""
     return "\n".join(map("{}. {}".format, item.letters, item.options, strict=False))
 
 
@@ -85,6 +86,7 @@ def with_options(question: str, item: Item) -> str:
 
 
 def has_number(answers: list[str]) -> bool:
+    """Whether any answer is a whole number, which could be an option's position."""
     return any(_NUMBER.fullmatch(answer.strip()) for answer in answers)
 
 

@@ -1,4 +1,4 @@
-"""Which column plays which role."""
+"""Decides which column is the prompt, the reference, the output and so on."""
 
 import re
 import unicodedata
@@ -44,7 +44,7 @@ _OPTION = re.compile(r"(option|choice|选项|選項)?([a-z])(选项|選項)?")
 
 
 def fold(name: str) -> str:
-    """Drop what typing varies: case, width, spacing, and a form's marks, as in `*问题（必填）`."""
+    """Normalise a column name: case, width, spacing, and form marks as in `*问题（必填）`."""
     return _FORM_MARKS.sub("", _SPACING.sub("", unicodedata.normalize("NFKC", name)).casefold())
 
 
@@ -61,7 +61,7 @@ _KNOWN = _INPUTS.union(*_TIERS["prompt"], *_TIERS["completion"], *_TIERS["output
 
 
 def is_known(cell: str, reading: ReadOptions) -> bool:
-    """Whether a cell is a name that a header would hold."""
+    """Whether a cell is a recognised column name, or one that the spec declares."""
     if not 0 < len(cell) < 200:
         return False
     name = fold(cell)
@@ -69,16 +69,19 @@ def is_known(cell: str, reading: ReadOptions) -> bool:
 
 
 def is_export(names: Iterable[object]) -> bool:
-    """Whether Scoreyard wrote these columns."""
+    """Whether these are the columns of one of Scoreyard's own exports."""
     return _EXPORT_MARKS.issubset(names)
 
 
 def names_input(name: str, reading: ReadOptions) -> bool:
+    """Whether a column name stands for the prompt or the messages."""
     return fold(name) in _INPUTS or name in map(reading.columns.get, ("prompt", "messages"))
 
 
 @dataclass
 class Columns:
+    """The columns of a row that make up an item."""
+
     roles: dict[str, str]
     """The column of each role that has one."""
     letters: list[str] = field(default_factory=list)
@@ -90,7 +93,10 @@ class Columns:
 
 
 def assign_roles(names: Sequence[str], declared: dict[str, str | None], strict: bool) -> Columns:
-    """With `strict`, a declared column must be among the names."""
+    """Give each role its `declared` column, or else the one with a usual name for it.
+
+    With `strict`, a declared column must be among the names.
+    """
     columns = Columns({})
     for role, wanted in declared.items():
         if wanted is None:

@@ -36,6 +36,7 @@ def structured(value: Any) -> Any:
 
 
 def read_messages(value: Any) -> list[Message]:
+    """Read a conversation in OpenAI's, ShareGPT's or BFCL's layout."""
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
         value = value[0]  # BFCL wraps each turn in a list.
     if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
@@ -70,6 +71,7 @@ def _content(content: Any, number: int) -> str:
 
 
 def read_tools(value: Any) -> list[dict[str, Any]]:
+    """Return tool definitions in OpenAI's layout, with names and types that endpoints take."""
     functions = {}
     for tool in value if isinstance(value, list) else [value]:
         function = tool.get("function", tool) if isinstance(tool, dict) else None

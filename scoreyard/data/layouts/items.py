@@ -1,4 +1,4 @@
-"""Records as items."""
+"""Builds items from a file's records."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,13 +13,13 @@ from scoreyard.data.sources.local_file import Fields, Record
 from scoreyard.spec.dataset import ReadOptions
 from scoreyard.spec.prompt_template import as_text, template
 
-Found = tuple[str, Item]
+LocatedItem = tuple[str, Item]
 """Where a user finds an item, and the item."""
 
 _SIMPLE_ROLES = {"prompt", "completion", "output", "category", "group"}
 # Under these names, a cell of JSON text is a list. Under others it may be one answer.
 _LIST_NAMES = {"turns", "answers", "references", "targets"}
-_MAX_SHAPES = 1000
+_MAX_BUILDERS = 1000
 
 
 def read_items(
@@ -27,7 +27,7 @@ def read_items(
     reading: ReadOptions,
     subset: str | None = None,
     templated: bool = False,
-) -> Iterator[Found]:
+) -> Iterator[LocatedItem]:
     """Stream one file's items. With `templated`, a template supplies the prompt later."""
 
     numbering: str | None = reading.answer_numbers
@@ -60,7 +60,7 @@ def render(source: str, item: Item, **more: str) -> str:
 
 
 def ask(item: Item, text: str) -> None:
-    """Make `text` the user's last turn."""
+    """Make `text` the item's last user message, replacing the one that is there."""
     messages = item.messages or []
     if messages and messages[-1].role == "user":
         messages = messages[:-1]
@@ -72,33 +72,33 @@ def ask(item: Item, text: str) -> None:
 
 def _unlettered(
     records: Iterator[Record], reading: ReadOptions, subset: str | None, templated: bool
-) -> Iterator[Found]:
+) -> Iterator[LocatedItem]:
     # JSON rows may each have other keys.
-    shapes: dict[tuple[str, ...], _Shape] = {}
-    first: _Shape | None = None
+    builders: dict[tuple[str, ...], _ItemBuilder] = {}
+    first: _ItemBuilder | None = None
     for origin, fields in records:
         try:
-            if (shape := shapes.get(names := tuple(fields))) is None:
+            if (builder := builders.get(names := tuple(fields))) is None:
                 columns = assign_roles(names, reading.columns, strict=first is None)
-                shape = _Shape(columns, subset)
-                first = first or shape
-                if not (templated or shape.asks or (shape.output and not first.asks)):
+                builder = _ItemBuilder(columns, subset)
+                first = first or builder
+                if not (templated or builder.asks or (builder.output and not first.asks)):
                     raise InputError(
                         f"no column is the prompt. Found: {', '.join(names) or 'none'}. Name it "
                         "with `columns: {prompt: NAME}`, or write a `prompt:` template. "
                         "If a table has no header, give one: `header: [prompt, completion]`."
                     )
-                if shape.asks and not (templated or first.asks):
+                if builder.asks and not (templated or first.asks):
                     raise InputError("this row has a prompt, but the file's first row has none.")
-                if len(shapes) < _MAX_SHAPES:
-                    shapes[names] = shape
-            item = shape.item(fields)
+                if len(builders) < _MAX_BUILDERS:
+                    builders[names] = builder
+            item = builder.item(fields)
         except InputError as error:  # Not `at`, which would slow every row.
             raise InputError(f"{origin}: {error}") from None
         yield origin, item
 
 
-class _Shape:
+class _ItemBuilder:
     """Makes items from rows with one set of columns."""
 
     def __init__(self, columns: Columns, subset: str | None) -> None:
@@ -119,7 +119,7 @@ class _Shape:
         if self.simple and type(prompt) is str and type(answer) is str:
             item = Item(prompt, [answer] if answer and not answer.isspace() else [], fields)
         else:
-            item = self._elaborate(fields)
+            item = self._general_item(fields)
         if self.output is not None:
             item.output = output_text(fields[self.output])
             if self.columns.error and not item.output:
@@ -132,7 +132,7 @@ class _Shape:
             item.group = as_text(fields[self.group]).strip() or None
         return item
 
-    def _elaborate(self, fields: Fields) -> Item:
+    def _general_item(self, fields: Fields) -> Item:
         cells = {
             role: structured(fields[name]) if name in self.lists else fields[name]
             for role, name in self.columns.roles.items()
@@ -158,7 +158,7 @@ class _Shape:
         if item.followups and isinstance(answer, list) and len(answer) == len(item.followups) + 1:
             answer = answer[-1]  # One for each turn, and it is the last turn that is scored.
         if "messages" in cells:
-            reply = _converse(item, structured(cells["messages"]))
+            reply = _add_conversation(item, structured(cells["messages"]))
             answer = reply if answer is None else answer
         if "system" in cells:
             _add_system(item, as_text(cells["system"]))
@@ -181,6 +181,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def output_text(value: Any) -> str:
+    """Return a stored output as text, unwrapping a one-element list or a chat message."""
     if type(value) is str:
         return value
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
@@ -198,7 +199,7 @@ def _references(answer: Any) -> list[str]:
     return list(dict.fromkeys(as_text(each) for each in answer if not _is_blank(each)))
 
 
-def _converse(item: Item, value: Any) -> Any:
+def _add_conversation(item: Item, value: Any) -> Any:
     """Give the item its conversation, and return the closing reply if it has one."""
     messages, reply = read_messages(value), None
     asked = [message.text for message in messages if message.role == "user"]

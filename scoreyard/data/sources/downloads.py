@@ -17,7 +17,7 @@ _ADVICE = "Or download the data by other means, and point `path:` at the copy."
 
 
 def from_url(base: str, paths: Sequence[str]) -> Path:
-    """Return a folder that holds `paths` as they lie under `base`."""
+    """Download those of `paths` under the URL `base` that aren't cached. Return the folder."""
     root = home() / "downloads" / digest(base).hex()
     missing = [path for path in paths if not (root / path).exists()]
     with ThreadPoolExecutor(8) as pool:

@@ -20,17 +20,19 @@ _NOT_DATA = re.compile(r"(^|/)(\.|~\$|__MACOSX/|(readme|licen[cs]e)[^/]*$)", re.
 
 
 def is_url(path: str) -> bool:
+    """Whether a path starts with a scheme, such as `s3://`."""
     return bool(_URL.match(path))
 
 
 def local_path(path: str, folder: Path) -> Path:
+    """Resolve a spec's path against `folder`, expanding `~`."""
     if "\0" in path:
         raise InputError(f"{path!r} is not a path.")
     return folder / os.path.expanduser(path)  # noqa: PTH111 (Path's own raises on `~$faq.xlsx`)
 
 
 def find_sources(path: str, folder: Path, reading: ReadOptions) -> Iterator[LocalFile]:
-    """Yield the files in name order. One from object storage is on disk until the next is due."""
+    """Yield a path's files in name order. A remote one's copy lasts until the next is read."""
     if is_url(path):
         yield from _remote_sources(path, reading)
         return

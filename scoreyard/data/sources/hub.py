@@ -18,6 +18,7 @@ _FRONT_MATTER = re.compile(rb"\s*---\r?\n(.*?)\n---", re.DOTALL)
 
 
 def hub_sources(dataset: str, spec: DatasetSpec) -> Iterator[LocalFile]:
+    """Download a hub dataset's chosen configuration and split, and yield its files."""
     patterns = [spec.path, f"{spec.path}/*"] if spec.path else _declared_files(dataset, spec)
     root = from_hub(dataset, spec.revision, patterns)
     names = (path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())

@@ -1,4 +1,4 @@
-"""One local file to read, as text where it is text."""
+"""A data file on local disk, with detection of its text encoding."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +24,8 @@ _INSIDE_CHARACTERS = bytes(range(0x30, 0x100))
 
 @dataclass(frozen=True)
 class LocalFile:
+    """A data file on disk, with the options for reading it and the subset that it holds."""
+
     path: Path
     name: str
     """What messages call it. Its suffix tells the format."""
@@ -47,6 +49,7 @@ class LocalFile:
             ) from None
 
     def lines(self) -> Iterator[str]:
+        """Yield the lines. Raise InputError at one over `MAX_ROW_SIZE`."""
         with self.text() as file:
             for number, line in enumerate(iter(partial(file.readline, MAX_ROW_SIZE + 1), ""), 1):
                 if len(line) > MAX_ROW_SIZE:

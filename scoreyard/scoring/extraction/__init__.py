@@ -1,1 +1,4 @@
-"""Reads the answer out of a reply. Nothing here looks at the reference while it reads."""
+"""Reads the answer out of a reply, without looking at the reference.
+
+Imports no other subpackage.
+"""

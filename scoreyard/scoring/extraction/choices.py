@@ -70,7 +70,7 @@ _EXPLANATION = re.compile(r"(?i:\bother|explanation|reason)|解析|解释|分析
 
 
 def read_choice(text: str, options: Options) -> Chosen:
-    """Try the ways in which a reply can choose, from the most explicit to the least."""
+    """Return the options that a reply chooses, trying the most explicit wording first."""
     text = narrow(text).strip().removeprefix("```").removesuffix("```").strip()
     if (explicit := read_explicit_choice(text, options)) is not None:
         return explicit
@@ -114,7 +114,7 @@ def _stated(options: Options, statement: Statement, loosely: bool = False) -> Ch
     ):
         return None
     if listed := _listed(text):
-        if _is_walk(listed, options):
+        if _reviews_options(listed, options):
             return None
         if statement.text.lstrip("* ").startswith("\n") or statement.cue.endswith("\n"):
             return frozenset(listed)
@@ -143,7 +143,7 @@ def _listed(text: str) -> dict[str, str]:
     return listed if len(listed) > 1 else {}
 
 
-def _is_walk(listed: dict[str, str], options: Options) -> bool:
+def _reviews_options(listed: dict[str, str], options: Options) -> bool:
     """Whether the lines go through the options in turn, rather than choose them."""
     judged = len(listed) >= len(options.letters) or WRONG.search(" ".join(listed.values()))
     return bool(judged) and options.letters.startswith("".join(listed))
@@ -188,7 +188,7 @@ def _opening(text: str, options: Options) -> Chosen | None:
     listed = _listed(text)
     if listed and len(listed) == len(rest.split("\n")) + 1 and not WRONG.search(text):
         named = all(options.with_text(own) == frozenset(label) for label, own in listed.items())
-        if named and not _is_walk(listed, options):
+        if named and not _reviews_options(listed, options):
             return frozenset(listed)
     if _NEXT_LABEL.search(own_text) and letters.chosen == {"A"}:
         return None

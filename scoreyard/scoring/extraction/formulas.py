@@ -73,12 +73,12 @@ def read_formula(text: str) -> str | None:
 
 
 def read_reference(text: str) -> str:
-    """A reference is a worked solution or the answer itself, which may be a word."""
+    """Return the answer in a reference: a worked solution, a formula or a single word."""
     return read_formula(text) or text.strip()
 
 
 def as_latex(formula: str) -> str:
-    """Rewrite what people type, such as sqrt(2) and π."""
+    """Rewrite plain-text mathematics, such as sqrt(2) and π, as LaTeX."""
     for pattern, latex in _PLAIN_TO_LATEX:
         formula = pattern.sub(latex, formula)
     return formula

@@ -53,6 +53,8 @@ _NEW_CLAUSE = re.compile(
 
 
 class Letters(NamedTuple):
+    """A run of option letters in a reply, and the position where it ends."""
+
     chosen: Chosen
     end: int
     marked: bool

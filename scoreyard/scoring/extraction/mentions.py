@@ -36,6 +36,8 @@ _DOUBT = re.compile(r"\b(?:if|whether|either|unless)\b|如果|假如|是否|[?�
 
 
 class Mention(NamedTuple):
+    """A place where a reply names option letters, and how strongly it points to them."""
+
     chosen: Chosen
     marked: bool
     pointed: bool
@@ -86,7 +88,7 @@ def _last_sentence_start(text: str) -> int:
 
 
 def concluded(found: list[Mention]) -> Chosen | None:
-    """Read a closing "so it is B"."""
+    """Return the options of a closing sentence such as "so it is B"."""
     last = found[-1] if found else None
     return last.chosen if last and last.concluding and last.pointed else None
 

@@ -117,7 +117,7 @@ def _stated(reply: str, statement: Statement) -> Numeral | None:
 
 
 def _enclosed(text: str) -> Numeral:
-    """A box is the answer, whatever it holds."""
+    """Read the number in a box or tag. If it holds no single number, the reply has none."""
     result = _LATEX_TEXT.sub(r" \1", text).rpartition("=")[2].strip()
     result = "-" + result[1:].lstrip() if result.startswith("-") else result
     numerals = numerals_in(result)

@@ -13,6 +13,8 @@ MAX_EXPONENT = 400
 
 
 class Numeral(NamedTuple):
+    """A number found in a text: its exact value, its spelling and its position."""
+
     value: Exact | None
     """None for what only looks like a number: a date, a range, a root."""
     text: str = ""
@@ -174,7 +176,10 @@ def _read_on(match: re.Match[str], value: Exact | None, end: int, minus: str | N
 
 
 def same_number(answer: Numeral, expected: Numeral, tolerance: Exact = 0) -> bool:
-    """25% equals both 25 and 0.25, since references leave the sign out either way."""
+    """Whether two numbers are equal, within a relative tolerance.
+
+    25% equals both 25 and 0.25, since references leave the sign out either way.
+    """
     if answer.value is None or expected.value is None:
         return False
     if answer.rounded == expected.value or answer.value == expected.rounded:

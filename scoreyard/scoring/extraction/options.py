@@ -18,12 +18,14 @@ def _plain(text: str) -> str:
 
 @dataclass(frozen=True)
 class Options:
+    """A multiple-choice question's option letters and their texts."""
+
     letters: str
     """Empty where the options are words that have no letters."""
     texts: Sequence[str] = ()
 
     def with_text(self, text: str) -> Chosen | None:
-        """Return the one option that has this text. Case decides only between near twins."""
+        """Return the one option that has this text. An exact match beats a normalised one."""
         if not self.texts:
             return None
         found = [label for label, own in self._labelled() if own == text.strip()]

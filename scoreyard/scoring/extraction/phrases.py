@@ -53,6 +53,7 @@ def bare(text: str) -> str:
 
 
 def read_phrase(statement: Statement) -> str | None:
+    """Return the answer in a statement, without its markup or the explanation after it."""
     text = statement.text
     if statement.cue:
         text = _OPENING.sub("", text, count=1)

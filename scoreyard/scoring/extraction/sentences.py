@@ -52,7 +52,7 @@ _BEFORE_ONE = re.compile(r"(?:^|\b(?:is|has|have|only|just|exactly|be) )[\s*]*$"
 
 
 def numerals_in(sentence: str) -> list[Numeral]:
-    """Spelled-out numbers count only where there are no digits."""
+    """Return a sentence's numbers. Spelled-out ones count only where there are no digits."""
     return list(in_digits(sentence)) or [
         numeral for numeral in in_words(sentence) if _is_meant(sentence, numeral)
     ]
@@ -66,11 +66,12 @@ def _is_meant(sentence: str, spelled: Numeral) -> bool:
 
 
 def is_negated(text: str, start: int) -> bool:
+    """Whether words such as "not" or "rather than" come just before this position."""
     return bool(_NEGATION.search(text, max(0, start - 20), start))
 
 
 def asserted(sentence: str) -> Numeral | None:
-    """Return the last number that isn't an aside, a setting or denied."""
+    """Return a sentence's last number that isn't in brackets, negated or mere context."""
     outside = _ASIDE.sub(" ", sentence)
     if outside == sentence or not DIGIT.search(outside) or outside.rstrip().endswith("="):
         return _last_asserted(sentence)

@@ -1,4 +1,4 @@
-"""Finds where a reply states its answer: `\\boxed{}`, "the answer is", 答案是 and their kin."""
+"""Finds where a reply states its answer: `\\boxed{}`, "the answer is", 答案是 and the like."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -12,6 +12,8 @@ MAX_BOXES = 10
 
 
 class Statement(NamedTuple):
+    """A place where a reply states an answer: after a cue ("the answer is"), or in a box."""
+
     text: str
     """What follows the cue, or what a box or a tag encloses."""
     start: int
@@ -114,7 +116,10 @@ def narrow(text: str) -> str:
 
 
 def lower(text: str) -> str:
-    """Return the form in which cues are sought. No character moves: İ alone would become two."""
+    """Lower-case a text for matching cues, keeping every character at its position.
+
+    Plain `str.lower` would turn İ into two characters.
+    """
     if not text.isascii():
         for variant, usual in _VARIANTS:
             text = text.replace(variant, usual)
@@ -122,12 +127,14 @@ def lower(text: str) -> str:
 
 
 def sentence_start(text: str, position: int) -> int:
+    """Return where the sentence around `position` starts, at most 300 characters back."""
     earliest = max(0, position - 300)
     before = _UP_TO_SENTENCE.match(text, earliest, position)
     return before.end() if before else earliest
 
 
 def sentence_end(text: str, position: int = 0) -> int:
+    """Return where the sentence around `position` ends, at most `WINDOW` characters on."""
     end = _SENTENCE_END.search(text, position, position + WINDOW)
     return end.start() if end else min(len(text), position + WINDOW)
 
@@ -138,9 +145,10 @@ def last_stated[T](
     cues: Cues = ANSWER_CUES,
     supposed: bool = False,
 ) -> T | None:
-    """Return what `read` makes of the last statement that it can read, or of its correction.
+    """Return the last stated answer that `read` can parse, after any correction of it.
 
-    A statement under an "if" counts only with `supposed`; a disowned or asked one never does.
+    A statement under an "if" counts only with `supposed`. A question, or one such as "the wrong
+    answer is", never does.
     """
     lowered = lower(text)
     for statement in _statements(text, lowered, cues):

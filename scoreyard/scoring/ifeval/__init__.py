@@ -1,1 +1,4 @@
-"""IFEval's 25 verifiable instructions (Zhou et al., 2023), written from their behaviour."""
+"""IFEval's 25 verifiable instructions (Zhou et al., 2023), written from their behaviour.
+
+Imports no other subpackage.
+"""

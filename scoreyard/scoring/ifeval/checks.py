@@ -31,7 +31,7 @@ Count = NonNegativeInt
 Relation = Literal["less than", "at least"]
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Phrases = Annotated[list[Phrase], Field(min_length=1)]
-Language = Annotated[Phrase, AfterValidator(_known_language)]
+LanguageCode = Annotated[Phrase, AfterValidator(_known_language)]
 
 
 def _check[**P](instruction: str) -> Callable[[Callable[P, bool]], Callable[P, bool]]:
@@ -69,7 +69,7 @@ def _letter_count(text: str, letter: Phrase, let_relation: Relation, let_frequen
 
 
 @_check("language:response_language")
-def _is_in_language(text: str, language: Language) -> bool:
+def _is_in_language(text: str, language: LanguageCode) -> bool:
     return language_of(text) in (language, None)
 
 

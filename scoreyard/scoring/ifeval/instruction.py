@@ -14,10 +14,13 @@ from scoreyard.spec.base import Section, validate
 
 
 class Instruction(NamedTuple):
+    """One verifiable instruction: its IFEval id, and the arguments of its check."""
+
     id: str
     arguments: dict[str, Any]
 
     def followed(self, response: str, loose: bool) -> bool:
+        """Whether a response passes the check. With `loose`, a trimmed form of it may pass."""
         readings = _loose_readings(response) if loose else [response]
         return any(text.strip() and CHECKS[self.id](text, **self.arguments) for text in readings)
 
@@ -31,6 +34,7 @@ def _loose_readings(response: str) -> list[str]:
 
 
 def read_instructions(item: Item) -> list[Instruction]:
+    """Read and validate an item's `instruction_id_list` and `kwargs` columns."""
     ids = list_column(item, "instruction_id_list")
     if not ids:
         raise InputError("there are no instructions. List them in a column `instruction_id_list`.")

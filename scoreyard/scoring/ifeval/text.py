@@ -31,20 +31,24 @@ _INITIALS = re.compile(r"[A-Z]|(?:[A-Za-z]{1,2}\.)+[A-Za-z]")
 
 
 def count_words(text: str) -> int:
+    """Count words, taking each Han or kana character as one."""
     return len(_WORD.findall(text))
 
 
 def has_word(text: str, word: str) -> bool:
+    """Whether `word` occurs as a whole word, in any case."""
     before = f"(?<!{_SPACED})" if re.match(_SPACED, word) else ""
     after = f"(?!{_SPACED})" if re.match(_SPACED, word[-1]) else ""
     return bool(re.search(before + re.escape(word) + after, text, re.I))
 
 
 def count_capital_words(text: str) -> int:
+    """Count the words that are written wholly in capitals."""
     return sum(part.isupper() for token in _TOKEN.findall(text) for part in _CLITIC.split(token))
 
 
 def count_sentences(text: str) -> int:
+    """Count sentences, allowing for abbreviations, initials and ellipses."""
     return 1 + sum(map(_ends_sentence, _SENTENCE_END.finditer(text)))
 
 
@@ -84,6 +88,7 @@ def _profiles() -> list[Path]:
 
 @cache
 def known_languages() -> list[str]:
+    """Return the ISO 639-1 codes that `language_of` can detect."""
     return sorted({path.name.partition("-")[0] for path in _profiles()})
 
 

@@ -1,4 +1,4 @@
-"""What every judged metric is: a prompt or a rubric, put to one judge or to a panel."""
+"""The base class of the metrics that put a prompt or a rubric to one judge or to a panel."""
 
 import asyncio
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from scoreyard.core.errors import InputError, suggest
 from scoreyard.core.records import Item, Score
-from scoreyard.scoring.judging.asking import Mode, Question, Ruling, ask
+from scoreyard.scoring.judging.asking import Judgment, Mode, Question, ask
 from scoreyard.scoring.judging.prompts import JudgePrompt, judge_prompt
 from scoreyard.scoring.judging.rubrics import Rubric, load_rubric
 from scoreyard.scoring.judging.scales import Scale
@@ -23,22 +23,24 @@ JUDGE_OPTIONS = frozenset(
 EMPTY_ANSWER = "the answer is empty, so no judge was asked"
 
 
-def choose_judges(named: Sequence[str], setting: MetricContext) -> list[str]:
+def choose_judges(named: Sequence[str], context: MetricContext) -> list[str]:
     """Return the judges that a metric names, or the spec's only one."""
-    if not named and not setting.judges:
+    if not named and not context.judges:
         raise InputError("it needs a judge. Add one under `judges`.")
-    if not named and len(setting.judges) > 1:
-        raise InputError(f"say which judge to ask, with `judge:`. {suggest('', setting.judges)}")
-    known = [*setting.judges, *setting.models]
+    if not named and len(context.judges) > 1:
+        raise InputError(f"say which judge to ask, with `judge:`. {suggest('', context.judges)}")
+    known = [*context.judges, *context.models]
     for name in named:
         if name not in known:
             raise InputError(f"unknown judge {name!r}. {suggest(name, known)}")
     if len(set(named)) < len(named):
         raise InputError("a judge is named twice.")
-    return list(named or setting.judges)
+    return list(named or context.judges)
 
 
 class Judged(Metric):
+    """A metric that asks one or more judge models, with a bundled rubric or its own prompt."""
+
     needs_reference = False
     default_rubric: ClassVar[str]
     reads_any_column = False
@@ -57,13 +59,14 @@ class Judged(Metric):
     """Whether to add the sentence that tells the judge how to write its verdict."""
 
     def make_scale(self) -> Scale:
+        """Return the verdicts that the judge may give."""
         raise NotImplementedError
 
     def judge_names(self) -> list[str]:
         return self.judge
 
-    def bind(self, setting: MetricContext) -> None:
-        self.judge = choose_judges(self.judge, setting)
+    def bind(self, context: MetricContext) -> None:
+        self.judge = choose_judges(self.judge, context)
         if self.prompt is not None and self.rubric is not None:
             raise InputError("give either `rubric` or `prompt`, not both.")
         if self.prompt is None:
@@ -80,23 +83,24 @@ class Judged(Metric):
         if self.rubric:
             chinese = self._languages["zh"] > self._languages["en"]
             self.language = self.language or ("zh" if chinese else "en")
-            self.adopt(load_rubric(self.rubric), self.language)
+            self.apply_rubric(load_rubric(self.rubric), self.language)
             self.rubric = None
         self.language = self.language or language_of(self.prompt or "")
         self.make_scale().check_mode(self.mode == "expected", self.instruction)
 
-    def adopt(self, rubric: Rubric, language: Language) -> None:
+    def apply_rubric(self, rubric: Rubric, language: Language) -> None:
+        """Copy a rubric's prompt, in this language, into the metric's fields."""
         self.prompt = rubric.prompt[language]
 
     @property
     def template(self) -> JudgePrompt:
-        """Until the language is settled, a rubric's English text stands for both."""
+        """The judge's prompt. Until `settle` chooses a language, a rubric's English one."""
         rubric = self.rubric
         return judge_prompt(load_rubric(rubric).prompt["en"] if rubric else self.prompt or "")
 
-    async def consult(
+    async def ask_judges(
         self, services: Services, prompt: str, candidates: Sequence[str]
-    ) -> dict[str, Ruling]:
+    ) -> dict[str, Judgment]:
         """Put a prompt to every judge of the panel."""
         question = Question(
             prompt, candidates, self._verdicts, self.mode, self.instruction, self.system_prompt
@@ -115,15 +119,15 @@ class Judged(Metric):
         return Counter()
 
 
-def record(rulings: Mapping[str, Ruling]) -> Score:
-    """Return a score that has the rulings' steps and, if any of them failed, an error."""
-    if len(rulings) == 1:
-        (ruling,) = rulings.values()
-        return Score(error=ruling.error, steps=ruling.steps)
+def record(judgments: Mapping[str, Judgment]) -> Score:
+    """Return a score with no value yet: only the judges' steps and any errors."""
+    if len(judgments) == 1:
+        (judgment,) = judgments.values()
+        return Score(error=judgment.error, steps=judgment.steps)
     steps: dict[str, Any] = {
         f"{step} ({name})": value
-        for name, ruling in rulings.items()
-        for step, value in ruling.steps.items()
+        for name, judgment in judgments.items()
+        for step, value in judgment.steps.items()
     }
-    errors = [f"{name}: {ruling.error}" for name, ruling in rulings.items() if ruling.error]
+    errors = [f"{name}: {judgment.error}" for name, judgment in judgments.items() if judgment.error]
     return Score(error="; ".join(errors) or None, steps=steps)

@@ -1,4 +1,4 @@
-"""Finds every place in a reply that looks like a verdict, whoever's it may be."""
+"""Finds every place in a judge's reply that looks like a verdict, even a quoted one."""
 
 import json
 import re
@@ -24,6 +24,8 @@ _decode_json = json.JSONDecoder(strict=False, parse_float=str, parse_int=str).ra
 
 
 class Form(Enum):
+    """The way in which a verdict is written."""
+
     KEYED = auto()
     """Score: 4"""
     WEAKLY_KEYED = auto()
@@ -38,6 +40,8 @@ class Form(Enum):
 
 @dataclass(slots=True)
 class Claim:
+    """A span of a judge's reply that looks like a verdict. It may be quoted or hypothetical."""
+
     verdict: Verdict | None
     form: Form
     start: int
@@ -46,6 +50,8 @@ class Claim:
 
 
 class ClaimFinder:
+    """Finds the claims in a reply, in prose and in JSON, for one vocabulary of verdicts."""
+
     def __init__(
         self, words: Vocabulary, interpret: Callable[[str, str, int], Reading | None]
     ) -> None:

@@ -1,4 +1,4 @@
-"""Judging one response by itself, after a rule has had its chance."""
+"""The base class of the judged metrics that grade one response, as opposed to a pair."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, SerializeAsAny
 
 from scoreyard.core.errors import InputError, ItemError
 from scoreyard.core.records import Item, Response, Score
-from scoreyard.scoring.judging.asking import Ruling
+from scoreyard.scoring.judging.asking import Judgment
 from scoreyard.scoring.judging.base import EMPTY_ANSWER, Judged, record
 from scoreyard.scoring.metric import Metric, MetricContext
 from scoreyard.scoring.registry import build_metric
@@ -21,26 +21,27 @@ def _as_metric(options: object) -> object:
     return build_metric(options) if isinstance(options, Mapping) else options
 
 
-class Grading(Judged):
-    """A judged metric that looks at one response alone."""
+class PointwiseJudged(Judged):
+    """A judged metric that grades each response by itself, unless its `rule` passes it first."""
 
     auditable = True
 
     rule: Annotated[SerializeAsAny[Metric] | None, BeforeValidator(_as_metric)] = None
     """A cascade: what passes this metric gets the highest value, and the judge sees the rest."""
 
-    def conclude(self, rulings: Sequence[Ruling]) -> tuple[float, str | None]:
-        """Return the value and the label of the panel's rulings."""
+    def conclude(self, judgments: Sequence[Judgment]) -> tuple[float, str | None]:
+        """Return the value and the label of the panel's judgments."""
         raise NotImplementedError
 
     def best_label(self) -> str | None:
+        """Return the label of a response that passes the `rule`, if the metric has labels."""
         return None
 
     def embedder_names(self) -> list[str]:
         return self.rule.embedder_names() if self.rule else []
 
-    def bind(self, setting: MetricContext) -> None:
-        super().bind(setting)
+    def bind(self, context: MetricContext) -> None:
+        super().bind(context)
         if rule := self.rule:
             if (
                 isinstance(rule, Judged)
@@ -49,7 +50,7 @@ class Grading(Judged):
                 or rule.reducer != "mean"
             ):
                 raise InputError(f"`rule` takes a rule such as match or number, not {rule.type}.")
-            rule.bind(setting)
+            rule.bind(context)
 
     def inspect(self, item: Item) -> None:
         super().inspect(item)
@@ -77,12 +78,12 @@ class Grading(Judged):
                 return Score(low, steps={"note": EMPTY_ANSWER})
         if self.rule and await _passes(self.rule, item, response, services):
             return Score(high, self.best_label(), steps={"rule": "passed, so no judge was asked"})
-        rulings = await self.consult(services, self.template.render(item, response), outputs)
-        score = record(rulings)
+        judgments = await self.ask_judges(services, self.template.render(item, response), outputs)
+        score = record(judgments)
         if self.rule:
             score.steps = {"rule": "not passed", **score.steps}
         if score.error is None:
-            value, score.label = self.conclude(list(rulings.values()))
+            value, score.label = self.conclude(list(judgments.values()))
             # Every verdict is in range, so this takes off nothing but a mean's rounding error.
             score.value = min(max(value, low), high)
         return score

@@ -96,6 +96,7 @@ _JUDGED = r"(?:answer|response|reply|output|submission|solution|prediction|senti
 
 
 def labels_vocabulary(spellings: list[str]) -> Vocabulary:
+    """Return the patterns for a verdict that is one of these label spellings."""
     # Longest first, so that 部分正确 is not read as the label inside it.
     names = "|".join(
         re.escape(spelling).replace(r"\ ", "[ -]")

@@ -1,4 +1,4 @@
-"""A judge's prompt: checked before the run, and filled so that candidates' text stays data."""
+"""A judge's prompt: checked before the run, and escaped so that an answer can't break out of it."""
 
 import re
 from collections.abc import Mapping
@@ -22,6 +22,8 @@ _REFERENCE_PROBE = "7351902846"
 
 
 class JudgePrompt:
+    """A judge's prompt template, which escapes its own delimiters in the text to be judged."""
+
     def __init__(self, source: str) -> None:
         self._template = template(source)
         delimiters = [rf"<\s*/?\s*{re.escape(name)}\s*>" for name in set(_TAG.findall(source))]
@@ -29,14 +31,15 @@ class JudgePrompt:
             delimiters.append(re.escape(closer) + ("+" if repeated else ""))
         self._delimiter = re.compile("|".join(delimiters), re.IGNORECASE) if delimiters else None
 
-    def defuse(self, text: str) -> str:
+    def escape(self, text: str) -> str:
         """Put backslashes into whatever would read as one of the prompt's own delimiters."""
         return self._delimiter.sub(_escaped, text) if self._delimiter else text
 
     def render(self, item: Item, response: Response, extra: Mapping[str, Any] = {}) -> str:
+        """Fill the template for one response. Raise ItemError if that fails."""
         if self._delimiter:
-            earlier = [self.defuse(output) for output in response.earlier]
-            output, reasoning = self.defuse(response.output), self.defuse(response.reasoning)
+            earlier = [self.escape(output) for output in response.earlier]
+            output, reasoning = self.escape(response.output), self.escape(response.reasoning)
             response = Response(output=output, reasoning=reasoning, earlier=earlier)
         try:
             return self._template.render({**variables(item, response), **extra})
@@ -44,7 +47,7 @@ class JudgePrompt:
             raise ItemError(str(error)) from None
 
     def check(self, item: Item, extra: Mapping[str, Any] = {}) -> str:
-        """Return the prompt with stand-ins for the outputs. Raise InputError if it is unfit."""
+        """Render with placeholder outputs. Raise InputError if the item doesn't suit it."""
         shown = self._probe(item, extra)
         if not item.references:
             filled = self._probe(replace(item, references=[_REFERENCE_PROBE]), extra)
@@ -57,7 +60,7 @@ class JudgePrompt:
         return shown
 
     def last_turn_shown(self, item: Item) -> int:
-        """Return which of the model's answers is being judged."""
+        """Return the index of the last answer that the prompt shows, which is the judged one."""
         shown = self.check(item)
         for turn in reversed(range(len(item.followups) + 1)):
             if _PROBE.format(turn) in shown:
@@ -77,4 +80,5 @@ def _escaped(delimiter: re.Match[str]) -> str:
 
 @lru_cache(maxsize=256)
 def judge_prompt(source: str) -> JudgePrompt:
+    """Return the compiled prompt for a template's source, from a cache."""
     return JudgePrompt(source)

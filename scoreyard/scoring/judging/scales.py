@@ -37,12 +37,14 @@ _WORDING = {
 
 
 class Scale(ABC):
+    """A set of allowed verdicts: it words the format instruction and parses the reply."""
+
     def __init__(
         self, language: Language, key: str, allowed: str, choices: Mapping[str, Verdict]
     ) -> None:
         self._words = words = _WORDING[language]
         self.choices = choices
-        """The replies that a hosted judge is held to."""
+        """The replies that a hosted judge's output is constrained to."""
         self.reasoned = words["reasoned"].format(key=key, allowed=allowed)
         self.alone = words["alone"].format(allowed=allowed)
         self.reminder = words["reminder"] + self.alone
@@ -108,6 +110,8 @@ class Scale(ABC):
 
 
 class NumberScale(Scale):
+    """A scale whose verdicts are numbers from `low` to `high`."""
+
     def __init__(self, low: float, high: float, language: Language = "en") -> None:
         self.low, self.high = float(low), float(high)
         words = _WORDING[language]
@@ -151,6 +155,8 @@ def _number(value: str) -> float | None:
 
 
 class LabelScale(Scale):
+    """A scale whose verdicts are labels, each of which may have other spellings."""
+
     def __init__(
         self,
         labels: Sequence[str],

@@ -14,6 +14,8 @@ _CONTEXT = 160
 
 
 class ClaimPriority(IntEnum):
+    """How strongly a claim's place and wording mark it as the verdict. The highest wins."""
+
     ASPECT = auto()
     """Clarity score: 4"""
     REMARK = auto()
@@ -25,7 +27,10 @@ class ClaimPriority(IntEnum):
 
 
 def own_verdict(text: str, claims: list[Claim], candidates: Sequence[str]) -> Verdict | None:
-    """Return None unless one verdict stands out. `candidates` are the texts that were judged."""
+    """Return the judge's own verdict among the claims, or None if that is ambiguous.
+
+    `candidates` are the texts that were judged. A verdict copied from them doesn't count.
+    """
     if len(claims) > _MOST_CLAIMS:
         return None
     if len(claims) == 1 and claims[0].form is Form.MARKED and _is_all_of(text, claims[0]):
@@ -184,7 +189,7 @@ def _occurs_in(candidate: str, text: str, claim: Claim) -> bool:
 
 
 def _may_be_coincidence(text: str, claim: Claim, candidate: str) -> bool:
-    """A judge may agree with a candidate that grades itself, but then it says so by itself."""
+    """Whether a verdict that the candidate also wrote may be the judge's own, not a copy."""
     if claim.start and not _ends_reply(text, claim.end):
         return False
     if _introduction(text, claim) or not cues.NEUTRAL.search(

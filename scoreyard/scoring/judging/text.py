@@ -1,4 +1,4 @@
-"""One spelling for replies, labels and candidates' text, so that they can be compared."""
+"""Normalises judges' replies, labels and candidates' text, so that they can be compared."""
 
 import re
 import unicodedata
@@ -37,7 +37,7 @@ def tidy(text: str) -> str:
 
 
 def language_of(text: str) -> Language:
-    """Chinese text often holds English terms and code, so a third of its words is enough."""
+    """Return "zh" if over a third of the words are Chinese, which often holds English terms."""
     if text.isascii():
         return "en"
     return "zh" if 2 * len(_HAN.findall(text)) > len(_LATIN_WORD.findall(text)) else "en"

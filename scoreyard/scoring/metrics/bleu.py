@@ -20,6 +20,8 @@ _UNSPACED = re.compile(f"([{OTHER_UNSPACED}])")
 
 
 class Bleu(CorpusMetric):
+    """Sentence BLEU for each response, and corpus BLEU for the dataset."""
+
     type: Literal["bleu"] = "bleu"
     tokenizer: Literal["13a", "zh", "char", "mixed"] | None = None
     """Chosen from the references unless given."""

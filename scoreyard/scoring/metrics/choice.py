@@ -18,6 +18,8 @@ _USUAL_LETTERS = "ABCDEFGHIJ"
 
 
 class Choice(PassOrFail):
+    """Passes a response that chooses exactly the right options of a multiple-choice question."""
+
     type: Literal["choice"] = "choice"
     options: list[str] | None = Field(None, min_length=2)
     """The letters, such as [A, B, C, D], or words, such as [yes, no]. Else the item's own."""
@@ -55,7 +57,7 @@ class Choice(PassOrFail):
 
 
 def _expected(reference: str, options: Options) -> Chosen | None:
-    """A single letter is a label before it is a text, and a text comes before anything else."""
+    """Read a reference as a letter, else as an option's text, else as a stated choice."""
     text = narrow(reference).strip()
     if len(text) == 1 and text.upper() in options.letters:
         return frozenset(text.upper())

@@ -18,6 +18,8 @@ _SHORTENINGS = np.array([[2 * _BITS], [_BITS], [0]], np.uint64)
 
 
 class Chrf(CorpusMetric):
+    """The F-score of character n-grams (chrF), for each response and for the dataset."""
+
     type: Literal["chrf"] = "chrf"
 
     cpu_bound = True

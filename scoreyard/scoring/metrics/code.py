@@ -15,6 +15,8 @@ from scoreyard.scoring.services import Services
 
 
 class Code(Metric):
+    """Passes a response whose Python code passes the row's tests, in a sandbox."""
+
     type: Literal["code"] = "code"
     threshold: float | None = 1
     k: int = Field(1, ge=1)
@@ -31,11 +33,11 @@ class Code(Metric):
     def reducer(self) -> str:
         return f"pass@{self.k}"
 
-    def bind(self, setting: MetricContext) -> None:
-        if self.k > setting.samples:
+    def bind(self, context: MetricContext) -> None:
+        if self.k > context.samples:
             raise InputError(
                 f"pass@{self.k} needs at least {self.k} samples an item, and there are "
-                f"{setting.samples}. Set `generation: {{n: {self.k}}}` or more, or lower `k`."
+                f"{context.samples}. Set `generation: {{n: {self.k}}}` or more, or lower `k`."
             )
         require_isolation()
 

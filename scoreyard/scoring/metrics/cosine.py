@@ -7,10 +7,12 @@ from scoreyard.core.errors import InputError, ItemError, suggest
 from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.services import Services
-from scoreyard.scoring.text.sides import SIDE_OPTIONS, TwoSided
+from scoreyard.scoring.text.sides import SIDE_OPTIONS, ReferenceMetric
 
 
-class Cosine(TwoSided):
+class Cosine(ReferenceMetric):
+    """The cosine similarity of the output's and a reference's embeddings, clipped to 0..1."""
+
     http_options = SIDE_OPTIONS | {"model"}
 
     type: Literal["cosine"] = "cosine"
@@ -20,12 +22,12 @@ class Cosine(TwoSided):
     def embedder_names(self) -> list[str]:
         return [self.model]
 
-    def bind(self, setting: MetricContext) -> None:
-        super().bind(setting)
-        if "/" not in self.model and self.model not in setting.judges:
+    def bind(self, context: MetricContext) -> None:
+        super().bind(context)
+        if "/" not in self.model and self.model not in context.judges:
             raise InputError(
                 f"the model {self.model!r} is neither a hub id nor among `judges`. "
-                + suggest(self.model, setting.judges)
+                + suggest(self.model, context.judges)
             )
 
     async def score(self, item: Item, response: Response, services: Services) -> Score:

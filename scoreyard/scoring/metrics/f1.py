@@ -8,6 +8,8 @@ from scoreyard.scoring.text.tokens import squad_words
 
 
 class F1(WordOverlap):
+    """The F1 of the words shared with a reference, after SQuAD's normalisation."""
+
     http_options = SIDE_OPTIONS | {"tokenizer"}
 
     type: Literal["f1"] = "f1"

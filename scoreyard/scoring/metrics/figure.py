@@ -10,7 +10,7 @@ from scoreyard.scoring.services import Services
 
 
 class Figure(Metric):
-    """Its value is the figure's place in its range, from 0 at the worse end to 1 at the better."""
+    """A figure from an outside harness, scaled from 0 at its worse end to 1 at the better."""
 
     type: Literal["figure"] = "figure"
     key: str | None = None

@@ -6,10 +6,12 @@ from rapidfuzz.distance import Indel
 
 from scoreyard.core.records import Item, Score
 from scoreyard.scoring.extraction.phrases import normalised
-from scoreyard.scoring.text.sides import SIDE_OPTIONS, TwoSided
+from scoreyard.scoring.text.sides import SIDE_OPTIONS, ReferenceMetric
 
 
-class Fuzzy(TwoSided):
+class Fuzzy(ReferenceMetric):
+    """The similarity of output and reference, by characters inserted and deleted."""
+
     http_options = SIDE_OPTIONS | {"ignore_case"}
 
     type: Literal["fuzzy"] = "fuzzy"

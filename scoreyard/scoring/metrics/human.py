@@ -13,6 +13,8 @@ from scoreyard.spec.base import OneOrMore
 
 
 class Human(Metric):
+    """The share of people's labels for a response that are passing ones."""
+
     needs_reference = False
     by_people = True
     reads_any_column = False

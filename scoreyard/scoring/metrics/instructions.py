@@ -10,6 +10,8 @@ from scoreyard.scoring.services import Services
 
 
 class Instructions(Metric):
+    """Passes a response that follows all of its row's IFEval instructions."""
+
     type: Literal["instructions"] = "instructions"
     threshold: float | None = 1
     loose: bool = False

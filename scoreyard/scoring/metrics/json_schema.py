@@ -20,6 +20,8 @@ _MAX_FAILURE_CHARACTERS = 500
 
 
 class JsonSchema(Metric):
+    """Passes a response whose JSON is valid under a JSON Schema."""
+
     type: Literal["json_schema"] = "json_schema"
     threshold: float | None = 1
     source: dict[str, Any] | str | None = Field(None, alias="schema")
@@ -33,14 +35,14 @@ class JsonSchema(Metric):
     takes_objects = True
     http_options = frozenset({"bare", "column", "schema"})
 
-    def bind(self, setting: MetricContext) -> None:
+    def bind(self, context: MetricContext) -> None:
         if self.source is None:
             return
         if self.column is not None:
             raise InputError("give either `schema` or `column`, not both.")
         schema = self.source
         if isinstance(schema, str) and not schema.lstrip().startswith("{"):
-            schema = read_yaml(setting.folder / schema)
+            schema = read_yaml(context.folder / schema)
         self.source = json.loads(_checked(schema))
 
     def inspect(self, item: Item) -> None:

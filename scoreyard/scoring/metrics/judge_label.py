@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from scoreyard.core.errors import InputError
-from scoreyard.scoring.judging.asking import Ruling
+from scoreyard.scoring.judging.asking import Judgment
 from scoreyard.scoring.judging.base import JUDGE_OPTIONS
-from scoreyard.scoring.judging.grading import Grading
+from scoreyard.scoring.judging.grading import PointwiseJudged
 from scoreyard.scoring.judging.rubrics import Rubric, load_rubric
 from scoreyard.scoring.judging.scales import LabelScale
 from scoreyard.scoring.judging.text import Language, tidy
@@ -22,6 +22,8 @@ Label = Annotated[
 
 
 class Labels(Section):
+    """The labels to choose from, divided into those that pass and those that fail."""
+
     passing: OneOrMore[Label] = Field(alias="pass", min_length=1)
     failing: OneOrMore[Label] = Field([], alias="fail")
     """With a bundled rubric, by default the rest of its labels."""
@@ -38,7 +40,9 @@ class Labels(Section):
         return self
 
 
-class JudgeLabel(Grading):
+class JudgeLabel(PointwiseJudged):
+    """A judge gives each response a label. A passing label is worth 1, and a failing one 0."""
+
     default_rubric = "standard_match"
     http_options = JUDGE_OPTIONS | {"aliases", "labels", "rule"}
 
@@ -48,14 +52,14 @@ class JudgeLabel(Grading):
     aliases: dict[Label, OneOrMore[Label]] = {}
     """Other words that the judge may write for a label."""
 
-    def bind(self, setting: MetricContext) -> None:
-        super().bind(setting)
+    def bind(self, context: MetricContext) -> None:
+        super().bind(context)
         if self.rubric:
             _fit(self.labels, load_rubric(self.rubric), "en")
         elif not (self.labels and self.labels.failing):
             raise InputError("an own prompt needs `labels: {pass: [...], fail: [...]}`.")
 
-    def adopt(self, rubric: Rubric, language: Language) -> None:
+    def apply_rubric(self, rubric: Rubric, language: Language) -> None:
         self.labels, meanings = _fit(self.labels, rubric, language)
         legend = []
         for label, place in meanings.items():
@@ -81,13 +85,13 @@ class JudgeLabel(Grading):
     def best_label(self) -> str:
         return self._labels.passing[0]
 
-    def conclude(self, rulings: Sequence[Ruling]) -> tuple[float, str | None]:
+    def conclude(self, judgments: Sequence[Judgment]) -> tuple[float, str | None]:
         passing = self._labels.passing
-        value = sum(ruling.shares.get(label, 0) for ruling in rulings for label in passing)
-        if len(rulings) == 1:
-            return float(value), str(rulings[0].verdict)
-        commonest = multimode(str(ruling.verdict) for ruling in rulings)
-        return value / len(rulings), commonest[0] if len(commonest) == 1 else None
+        value = sum(judgment.shares.get(label, 0) for judgment in judgments for label in passing)
+        if len(judgments) == 1:
+            return float(value), str(judgments[0].verdict)
+        commonest = multimode(str(judgment.verdict) for judgment in judgments)
+        return value / len(judgments), commonest[0] if len(commonest) == 1 else None
 
 
 def _fit(given: Labels | None, rubric: Rubric, language: Language) -> tuple[Labels, dict[str, int]]:

@@ -10,7 +10,7 @@ from pydantic import Field
 from scoreyard.core.errors import InputError, ItemError, suggest
 from scoreyard.core.records import Item, Response, Score
 from scoreyard.replies.reasoning import split_response
-from scoreyard.scoring.judging.asking import Ruling
+from scoreyard.scoring.judging.asking import Judgment
 from scoreyard.scoring.judging.base import EMPTY_ANSWER, JUDGE_OPTIONS, Judged, record
 from scoreyard.scoring.judging.claims import Verdict
 from scoreyard.scoring.judging.scales import LabelScale
@@ -29,6 +29,8 @@ _PROBES = {"answer_a": "6092817435", "answer_b": "5347182906"}
 
 
 class JudgePair(Judged):
+    """A judge compares each response with a baseline's, in both orders: win, tie or loss."""
+
     default_rubric = "pairwise"
     pairwise = True
     http_options = JUDGE_OPTIONS | {"baseline", "baseline_is"}
@@ -47,12 +49,12 @@ class JudgePair(Judged):
         language = self.language or "en"
         return LabelScale(["A", "B", "C"], language, _ALIASES, _MEANINGS[language])
 
-    def bind(self, setting: MetricContext) -> None:
-        super().bind(setting)
-        is_model = self.baseline in setting.models
+    def bind(self, context: MetricContext) -> None:
+        super().bind(context)
+        is_model = self.baseline in context.models
         self.baseline_is = self.baseline_is or ("model" if is_model else "column")
         if self.baseline_is == "model" and not is_model:
-            hint = suggest(self.baseline, setting.models)
+            hint = suggest(self.baseline, context.models)
             raise InputError(f"the baseline {self.baseline!r} is not a model. {hint}")
 
     def inspect(self, item: Item) -> None:
@@ -74,14 +76,14 @@ class JudgePair(Judged):
         other = await self._baseline_response(item, services)
         texts = [*response.earlier, response.output, *other.earlier, other.output]
         first, second = await asyncio.gather(
-            self.consult(services, self._render(item, response, other), texts),
-            self.consult(services, self._render(item, other, response), texts),
+            self.ask_judges(services, self._render(item, response, other), texts),
+            self.ask_judges(services, self._render(item, other, response), texts),
         )
         score = record(
             {
-                f"{name}, {order}" if len(self.judge) > 1 else order: rulings[name]
+                f"{name}, {order}" if len(self.judge) > 1 else order: judgments[name]
                 for name in self.judge
-                for order, rulings in (("candidate as A", first), ("candidate as B", second))
+                for order, judgments in (("candidate as A", first), ("candidate as B", second))
             }
         )
         if score.error is None:
@@ -102,11 +104,11 @@ class JudgePair(Judged):
     def _render(self, item: Item, first: Response, second: Response) -> str:
         template = self.template
         answers = {"answer_a": _side(item, first), "answer_b": _side(item, second)}
-        defused = {name: template.defuse(answer) for name, answer in answers.items()}
+        escaped = {name: template.escape(answer) for name, answer in answers.items()}
         # No response is passed, so that nothing but its place tells the two sides apart.
-        return template.render(item, Response(), defused)
+        return template.render(item, Response(), escaped)
 
-    def _conclude(self, panel: list[tuple[Ruling, Ruling]]) -> tuple[float, str]:
+    def _conclude(self, panel: list[tuple[Judgment, Judgment]]) -> tuple[float, str]:
         orders = [(_WORTH_TO_FIRST[a.verdict], 1 - _WORTH_TO_FIRST[b.verdict]) for a, b in panel]
         lean = fmean(first if first == second else 0.5 for first, second in orders)
         value = 0.5 if lean == 0.5 else float(lean > 0.5)
@@ -117,8 +119,8 @@ class JudgePair(Judged):
         return value, label
 
 
-def _expected(ruling: Ruling) -> float:
-    return sum(_WORTH_TO_FIRST[verdict] * share for verdict, share in ruling.shares.items())
+def _expected(judgment: Judgment) -> float:
+    return sum(_WORTH_TO_FIRST[verdict] * share for verdict, share in judgment.shares.items())
 
 
 def _side(item: Item, response: Response) -> str:

@@ -5,19 +5,21 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from scoreyard.scoring.judging.asking import Ruling
+from scoreyard.scoring.judging.asking import Judgment
 from scoreyard.scoring.judging.base import JUDGE_OPTIONS
-from scoreyard.scoring.judging.grading import Grading
+from scoreyard.scoring.judging.grading import PointwiseJudged
 from scoreyard.scoring.judging.scales import NumberScale
-from scoreyard.scoring.ranges import Range, check_threshold
+from scoreyard.scoring.ranges import ValueRange, check_threshold
 
 
-class JudgeScore(Grading):
+class JudgeScore(PointwiseJudged):
+    """A judge gives each response a number within `range`."""
+
     default_rubric = "comprehensive"
     http_options = JUDGE_OPTIONS | {"range", "rule"}
 
     type: Literal["judge_score"] = "judge_score"
-    range: Range = (0.0, 5.0)
+    range: ValueRange = (0.0, 5.0)
 
     @model_validator(mode="after")
     def _pass_at_three_fifths(self) -> Self:
@@ -34,5 +36,5 @@ class JudgeScore(Grading):
     def make_scale(self) -> NumberScale:
         return NumberScale(*self.range, self.language or "en")
 
-    def conclude(self, rulings: Sequence[Ruling]) -> tuple[float, None]:
-        return sum(ruling.mean for ruling in rulings) / len(rulings), None
+    def conclude(self, judgments: Sequence[Judgment]) -> tuple[float, None]:
+        return sum(judgment.mean for judgment in judgments) / len(judgments), None

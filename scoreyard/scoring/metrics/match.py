@@ -21,6 +21,8 @@ _LABEL = re.compile(r"\([A-Z]\)")
 
 
 class Match(PassOrFail):
+    """Passes a response that equals, contains, starts with or ends with a reference, by `op`."""
+
     http_options = SIDE_OPTIONS | {"ignore_case", "op"}
 
     type: Literal["match"] = "match"

@@ -28,6 +28,8 @@ _LAST_VARIABLE = re.compile(r"(?<=[\d}])[a-df-hj-z]$")
 
 
 class Math(PassOrFail):
+    """Passes a response whose final answer is mathematically equivalent to a reference."""
+
     type: Literal["math"] = "math"
 
     version = 2

@@ -19,6 +19,8 @@ def _expected(reference: str) -> Numeral:
 
 
 class Number(PassOrFail):
+    """Passes a response whose final number equals a reference's, within `tolerance`."""
+
     type: Literal["number"] = "number"
     tolerance: float = Field(0.0, ge=0, lt=1)
     """The error allowed, as a share of the reference: 0.01 is 1%."""

@@ -32,6 +32,8 @@ Step = Annotated[PythonStep | JudgeStep, Field(discriminator="type"), BeforeVali
 
 
 class Pipeline(UserCodeMetric):
+    """Runs Python steps and judge steps in order. The last step's result is the value."""
+
     type: Literal["pipeline"] = "pipeline"
     steps: list[Step] = Field(min_length=1)
 
@@ -39,12 +41,12 @@ class Pipeline(UserCodeMetric):
         named = (step.judge for step in self.steps if isinstance(step, JudgeStep))
         return list(dict.fromkeys(filter(None, named)))
 
-    def bind(self, setting: MetricContext) -> None:
+    def bind(self, context: MetricContext) -> None:
         for step in self.steps:
             if isinstance(step, PythonStep):
-                step.read(setting.folder, step.type)
+                step.read(context.folder, step.type)
             else:
-                (step.judge,) = choose_judges([step.judge] if step.judge else [], setting)
+                (step.judge,) = choose_judges([step.judge] if step.judge else [], context)
                 judge_prompt(step.prompt)  # Compiling it finds its syntax errors.
         if isinstance(last := self.steps[-1], JudgeStep):
             self._verdicts.check_mode(last.mode == "expected", last.instruction)

@@ -5,15 +5,17 @@ from typing import Any, Literal
 from scoreyard.core.records import Item, Response, Score
 from scoreyard.scoring.metric import MetricContext
 from scoreyard.scoring.services import Services
-from scoreyard.scoring.user_code.function import NOT_DEFINING, Function, offer
+from scoreyard.scoring.user_code.function import NOT_DEFINING, UserFunction, available_arguments
 from scoreyard.scoring.user_code.results import UserCodeMetric
 
 
-class Python(UserCodeMetric, Function):
+class Python(UserCodeMetric, UserFunction):
+    """Scores each response with the user's own Python function."""
+
     type: Literal["python"] = "python"
 
-    def bind(self, setting: MetricContext) -> None:
-        self.read(setting.folder, "score")
+    def bind(self, context: MetricContext) -> None:
+        self.read(context.folder, "score")
 
     def inspect(self, item: Item) -> None:
         self.check(item)
@@ -25,5 +27,5 @@ class Python(UserCodeMetric, Function):
     async def score(self, item: Item, response: Response, services: Services) -> Score:
         if empty := self.score_if_empty(response):
             return empty
-        result, _, _ = await self.call(services.pool, offer(item, response))
+        result, _, _ = await self.call(services.pool, available_arguments(item, response))
         return self.to_score(result, result if isinstance(result, dict) else {"result": result})

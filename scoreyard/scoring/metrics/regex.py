@@ -13,6 +13,8 @@ from scoreyard.scoring.variables import variables
 
 
 class Regex(PassOrFail):
+    """Passes a response that matches a regular expression, or that doesn't, by `op`."""
+
     http_options = SIDE_OPTIONS | {"ignore_case", "op", "pattern"}
 
     type: Literal["regex"] = "regex"
@@ -21,8 +23,8 @@ class Regex(PassOrFail):
     op: Literal["contains", "not_contains", "equals"] = "contains"
     ignore_case: bool = False
 
-    def bind(self, setting: MetricContext) -> None:
-        super().bind(setting)
+    def bind(self, context: MetricContext) -> None:
+        super().bind(context)
         if self.pattern and self.reference != COMPLETION:
             raise InputError("give either `pattern` or `reference`, not both.")
         if self.pattern and "${" not in self.pattern:

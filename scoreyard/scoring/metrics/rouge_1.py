@@ -7,6 +7,8 @@ from scoreyard.scoring.text.sides import SIDE_OPTIONS
 
 
 class Rouge1(WordOverlap):
+    """The F1 of the words shared with a reference."""
+
     http_options = SIDE_OPTIONS | {"tokenizer"}
 
     type: Literal["rouge_1"] = "rouge_1"

@@ -7,6 +7,8 @@ from scoreyard.scoring.text.sides import SIDE_OPTIONS
 
 
 class Rouge2(WordOverlap):
+    """The F1 of the bigrams shared with a reference."""
+
     http_options = SIDE_OPTIONS | {"tokenizer"}
 
     type: Literal["rouge_2"] = "rouge_2"

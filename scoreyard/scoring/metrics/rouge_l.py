@@ -9,6 +9,8 @@ from scoreyard.scoring.text.sides import SIDE_OPTIONS
 
 
 class RougeL(WordOverlap):
+    """The F1 of the longest subsequence of words shared with a reference."""
+
     http_options = SIDE_OPTIONS | {"tokenizer"}
 
     type: Literal["rouge_l"] = "rouge_l"

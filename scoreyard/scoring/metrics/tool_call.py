@@ -10,6 +10,8 @@ from scoreyard.scoring.services import Services
 
 
 class ToolCalls(Metric):
+    """Passes a response that makes exactly the expected tool calls, in any order."""
+
     takes_objects = True
 
     http_options = frozenset()

@@ -53,6 +53,7 @@ def extract_code(reply: str, tested: Set[str], stub: str = "") -> str:
 
 
 def code_pieces(text: str) -> list[Piece]:
+    """Split a text into fenced blocks and prose. Python that only quotes a fence stays whole."""
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     has_marks = any(mark in text for mark in ("```", "~~~", "[PYTHON]", "[BEGIN]", "<code>"))
     if not has_marks or (_DEFINED.search(text) and parses(text) and "[PYTHON]" not in text):
@@ -61,6 +62,7 @@ def code_pieces(text: str) -> list[Piece]:
 
 
 def defines(text: str, names: Set[str]) -> bool:
+    """Whether a text defines one of these names as a function, a class or a lambda."""
     return any((match[1] or match[2]) in names for match in _DEFINED.finditer(text))
 
 

@@ -14,6 +14,8 @@ _CAN_FAIL = re.compile("assert|raise")
 
 
 class Problem(NamedTuple):
+    """A programming problem: its tests, and what the answer has to define."""
+
     tests: str
     tested: set[str]
     """The names that the tests expect the answer to define."""
@@ -28,7 +30,7 @@ class Problem(NamedTuple):
 
 
 def read_problem(item: Item) -> Problem:
-    """Raise InputError unless the row has tests that could fail."""
+    """Read an item's tests and stub. Raise InputError unless it has tests that could fail."""
     checks = _code(item, "test_list") or _code(item, "test")
     if not checks:
         raise InputError(

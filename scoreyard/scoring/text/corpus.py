@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from scoreyard.core.records import Item
-from scoreyard.scoring.text.sides import TwoSided
+from scoreyard.scoring.text.sides import ReferenceMetric
 
 
-class CorpusMetric(TwoSided):
+class CorpusMetric(ReferenceMetric):
+    """A metric that also reports a corpus-level figure, from counts summed over responses."""
+
     references_per_item: int | None = None
     """For the signature. Counted before the run; 0 where it varies."""
 

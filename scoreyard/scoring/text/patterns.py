@@ -19,6 +19,7 @@ _PLACEHOLDER = re.compile(r"\$\{[^{}]+\}")
 
 @lru_cache(maxsize=1024)
 def compiled(source: str, ignore_case: bool = False) -> Pattern[str]:
+    """Compile a user's pattern, with a cache. Raise InputError if it is invalid."""
     import regex
 
     try:
@@ -49,6 +50,7 @@ def _time_limit(pattern: Pattern[str]) -> Iterator[float]:
 
 
 def first_match(pattern: Pattern[str], text: str, whole: bool) -> str | None:
+    """Return the first match's text, or None. With `whole`, all of the text must match."""
     with _time_limit(pattern) as timeout:
         match = (pattern.fullmatch if whole else pattern.search)(text, timeout=timeout)
     return match[0] if match else None

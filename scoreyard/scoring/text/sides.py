@@ -1,4 +1,4 @@
-"""What the rule metrics share: an output side and a reference side, each a template."""
+"""The base classes of the metrics that compare an output with references, each a template."""
 
 import re
 from typing import Any, Self
@@ -18,7 +18,7 @@ OUTPUT = "${output}"
 COMPLETION = "${completion}"
 STEP_LENGTH = 200
 
-_STAND_IN = Response(output="0")
+_PLACEHOLDER_RESPONSE = Response(output="0")
 _NAMES_OUTPUT = re.compile(r"\{[^{}]*\boutputs?\b")
 _NAMES_COMPLETION = re.compile(r"\{[^{}]*\b(?:completion|data\.gt)\b")
 _ONE_VARIABLE = re.compile(r"\$\{\s*([^{}]+?)\s*\}")
@@ -26,13 +26,14 @@ _UNKNOWN_NAME = re.compile("is not a column|is undefined|'dict object' has no at
 
 
 def shortened(text: str) -> str:
+    """Cut a text to the length that a score's steps record."""
     return text if len(text) <= STEP_LENGTH else text[: STEP_LENGTH - 1] + "…"
 
 
 SIDE_OPTIONS = frozenset({"output", "reference", "extract"})
 
 
-class TwoSided(Metric):
+class ReferenceMetric(Metric):
     """Compares one text with one or more references. The best comparison counts."""
 
     reads_any_column = False
@@ -51,7 +52,7 @@ class TwoSided(Metric):
             raise ValueError("`reference` is blank. Leave it out to use the item's reference")
         return self
 
-    def bind(self, setting: MetricContext) -> None:
+    def bind(self, context: MetricContext) -> None:
         template(self.output)
         template(self.reference)
         if self.extract not in (None, "answer"):
@@ -59,10 +60,10 @@ class TwoSided(Metric):
 
     def inspect(self, item: Item) -> None:
         if self.output != OUTPUT:
-            self._try_out(self.output, item)
+            self._check_template(self.output, item)
         if self.reference != COMPLETION and _NAMES_OUTPUT.search(self.reference):
-            self._try_out(self.reference, item)
-        elif references := self.references(item, _STAND_IN):
+            self._check_template(self.reference, item)
+        elif references := self.references(item, _PLACEHOLDER_RESPONSE):
             self.inspect_references(references, item)
         else:
             if _NAMES_COMPLETION.search(self.reference):
@@ -73,15 +74,16 @@ class TwoSided(Metric):
         """Raise InputError for a reference that no output could match."""
 
     @staticmethod
-    def _try_out(source: str, item: Item) -> None:
+    def _check_template(source: str, item: Item) -> None:
         try:
-            template(source).render(variables(item, _STAND_IN))
+            template(source).render(variables(item, _PLACEHOLDER_RESPONSE))
         except InputError as error:
-            # Any other failure may be the stand-in's fault, and not happen on a real output.
+            # Any other failure may be the placeholder's fault, and not happen on a real output.
             if _UNKNOWN_NAME.search(str(error)) or not _NAMES_OUTPUT.search(source):
                 raise
 
     def references(self, item: Item, response: Response) -> list[str]:
+        """Return an item's references, as the `reference` template gives them."""
         if self.reference == COMPLETION:
             return item.references
         if "{" not in self.reference:
@@ -117,7 +119,7 @@ class TwoSided(Metric):
         return text, references
 
     def steps(self, text: str) -> dict[str, Any]:
-        """The whole output is stored already, so only a text made from it is recorded."""
+        """Return the steps to store: the judged text, if it isn't simply the whole output."""
         return {"answer": shortened(text)} if self.extract or self.output != OUTPUT else {}
 
     async def score(self, item: Item, response: Response, services: Services) -> Score:
@@ -127,8 +129,11 @@ class TwoSided(Metric):
         return self.compare(text, references, item)
 
     def compare(self, text: str, references: list[str], item: Item) -> Score:
+        """Score the judged text against the references, of which there is at least one."""
         raise NotImplementedError
 
 
-class PassOrFail(TwoSided):
+class PassOrFail(ReferenceMetric):
+    """A comparison with references whose value is 1 or 0."""
+
     threshold: float | None = Field(1.0, ge=0, le=1)

@@ -1,4 +1,4 @@
-"""Splits text into words. The way is chosen once a dataset, from its references."""
+"""Splits text into words. Each dataset's tokenizer is chosen from its references."""
 
 import re
 import string
@@ -37,6 +37,7 @@ class Scripts:
     accented: int = 0
 
     def add(self, reference: str) -> None:
+        """Count one reference, judging by its first `SAMPLE_LENGTH` characters."""
         sample = reference[:SAMPLE_LENGTH]
         self.references += 1
         self.characters += len(sample)
@@ -55,6 +56,7 @@ class Scripts:
 
     @property
     def english(self) -> bool:
+        """Whether all are in Latin script, with hardly any accents."""
         foreign = self.chinese + self.other_unspaced + self.beyond_latin
         return not foreign and self.accented <= 0.002 * self.characters
 
@@ -92,5 +94,5 @@ def squad_words(text: str, english: bool, keep_articles: bool = False) -> list[s
 
 
 def characters(text: str) -> list[str]:
-    """For a reference that has no words, such as an emoji or a sign."""
+    """Split into characters, for a reference that has no words, such as an emoji or a sign."""
     return list("".join(normalised(text).split()))

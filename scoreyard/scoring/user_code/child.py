@@ -16,6 +16,8 @@ from scoreyard.scoring.user_code import ENTRY_POINTS
 
 
 class Target(NamedTuple):
+    """The function to call, and the name by which errors call its source."""
+
     name: str
     """Of a function in `code`, or of an entry point if there is no code."""
     code: str | None
@@ -29,7 +31,10 @@ class _TimeIsUp(BaseException):
 def call(
     target: Target, offered: dict[str, Any], args: dict[str, Any], timeout: float
 ) -> tuple[Any, Any, Any]:
-    """Return the result, with `data` and `resp` as the function left them, as plain values."""
+    """Call a user's function with the arguments that it names, under a time limit.
+
+    Return the result, with `data` and `resp` as the function left them, as JSON values.
+    """
     signal.signal(signal.SIGALRM, _interrupt)
     try:
         signal.setitimer(signal.ITIMER_REAL, timeout)

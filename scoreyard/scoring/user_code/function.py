@@ -26,17 +26,19 @@ _GRACE_SECONDS = 1.0
 NOT_DEFINING = ("origin", "timeout")
 """The fields that no score depends on."""
 
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def offer(item: Item, response: Response) -> dict[str, Any]:
-    """All that a function can ask for, by naming a parameter after it."""
+def available_arguments(item: Item, response: Response) -> dict[str, Any]:
+    """Return the values that a user's function can receive, by parameter name."""
     calls = [{"name": each.name, "arguments": each.arguments} for each in response.tool_calls]
     resp = {"content": response.output, "reasoning_content": response.reasoning}
     return {**variables(item, response), "resp": {**resp, "tool_calls": calls}}
 
 
-class Function(Section):
+class UserFunction(Section):
+    """A user's Python function: in a file, inline, or installed as an entry point."""
+
     file: str | None = None
     """A Python file, relative to the spec."""
     code: str | None = None
@@ -55,7 +57,7 @@ class Function(Section):
     """Filled in before the run: an entry point's version, and a digest of its module."""
 
     def read(self, folder: Path, usual_name: str) -> None:
-        """Take the source into `code`, since workers have no disk in common with the driver."""
+        """Load the source into `code` and choose the function. Workers may lack the file."""
         if [self.file, self.code, self.entry_point].count(None) != 2:
             raise InputError("give one of `file`, `code` and `entry_point`.")
         if self.entry_point is not None:
@@ -64,7 +66,7 @@ class Function(Section):
         if self.file is not None:
             path = folder / Path(self.file).expanduser()
             self.code, self.origin, self.file = _read_source(path), self.file, None
-            self._refuse_neighbours(path)
+            self._refuse_local_imports(path)
         self.origin = self.origin or "inline code"
         self.function = self._choose(usual_name)
 
@@ -73,7 +75,7 @@ class Function(Section):
         if not self._definition:
             return
         spec = self._definition.args
-        offered = [*offer(item, Response()), *also_offered, *self.args]
+        offered = [*available_arguments(item, Response()), *also_offered, *self.args]
         keywords = zip(spec.kwonlyargs, spec.kw_defaults, strict=True)
         required = spec.args[: len(spec.args) - len(spec.defaults)]
         required += [parameter for parameter, default in keywords if default is None]
@@ -91,9 +93,11 @@ class Function(Section):
     async def call(self, pool: ProcessPool, offered: dict[str, Any]) -> tuple[Any, Any, Any]:
         """Return the result, and `data` and `resp` as the function left them."""
         target = Target(self.entry_point or self.function or "", self.code, self.origin or "")
-        patience = self.timeout + _GRACE_SECONDS
+        hard_timeout = self.timeout + _GRACE_SECONDS
         try:
-            return await pool.run(call, target, offered, self.args, self.timeout, timeout=patience)
+            return await pool.run(
+                call, target, offered, self.args, self.timeout, timeout=hard_timeout
+            )
         except PoolTimeoutError:
             raise ItemError(f"{self._place}: no result within {self.timeout:g} s") from None
         except ProcessDiedError as error:
@@ -110,14 +114,14 @@ class Function(Section):
         return tree
 
     @cached_property
-    def _definition(self) -> Definition | None:
+    def _definition(self) -> FunctionNode | None:
         """None if the source doesn't show its parameters: a decorator may change them."""
         found = [node for node in self._functions if node.name == self.function]
         return found[-1] if found and not found[-1].decorator_list else None
 
     @property
-    def _functions(self) -> list[Definition]:
-        return [node for node in self._tree.body if isinstance(node, Definition)]
+    def _functions(self) -> list[FunctionNode]:
+        return [node for node in self._tree.body if isinstance(node, FunctionNode)]
 
     @property
     def _place(self) -> str:
@@ -136,7 +140,7 @@ class Function(Section):
             raise InputError(f"{self.origin} has no function {name!r}; set `function`. {hint}")
         return name
 
-    def _refuse_neighbours(self, path: Path) -> None:
+    def _refuse_local_imports(self, path: Path) -> None:
         for node in ast.walk(self._tree):
             if not isinstance(node, ast.Import | ast.ImportFrom):
                 continue

@@ -7,15 +7,17 @@ from pydantic import model_validator
 
 from scoreyard.core.records import Response, Score
 from scoreyard.scoring.metric import Metric
-from scoreyard.scoring.ranges import Range, check_threshold
+from scoreyard.scoring.ranges import ValueRange, check_threshold
 
 
 class UserCodeMetric(Metric):
+    """A metric whose value comes from the user's own code."""
+
     needs_reference = False
     runs_code = True
     takes_objects = True
 
-    range: Range = (0.0, 1.0)
+    range: ValueRange = (0.0, 1.0)
     """The lowest and the highest value. A value outside it is unscored."""
 
     @model_validator(mode="after")
@@ -28,12 +30,13 @@ class UserCodeMetric(Metric):
         return self.range
 
     def score_if_empty(self, response: Response) -> Score | None:
+        """Return the lowest score for an empty response, and None for any other."""
         if response.output.strip() or response.tool_calls:
             return None
         return Score(self.range[0], steps={"note": "the answer is empty, so nothing was run"})
 
     def to_score(self, result: Any, steps: dict[str, Any]) -> Score:
-        """Take a number, True or False, or a dict with `score` and perhaps `label`."""
+        """Make a score of a number, a bool, or a dict with `score` and perhaps `label`."""
         low, high = self.range
         value, label = result, None
         if isinstance(result, dict):

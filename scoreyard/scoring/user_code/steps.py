@@ -7,17 +7,19 @@ from msgspec.structs import replace
 
 from scoreyard.core.errors import ItemError
 from scoreyard.core.records import Item, Response
-from scoreyard.scoring.judging.asking import Mode, Question, ask, opening
+from scoreyard.scoring.judging.asking import Mode, Question, ask, first_messages
 from scoreyard.scoring.judging.prompts import judge_prompt
 from scoreyard.scoring.judging.scales import Scale
 from scoreyard.scoring.services import Services
-from scoreyard.scoring.user_code.function import Function, offer
+from scoreyard.scoring.user_code.function import UserFunction, available_arguments
 from scoreyard.spec.base import Section
 from scoreyard.spec.prompt_template import as_text
 
 
 @dataclass
 class PipelineState:
+    """What a pipeline's steps read and change while they score one response."""
+
     item: Item
     response: Response
     """As the steps so far have left it, like `item`."""
@@ -39,14 +41,18 @@ class PipelineState:
         return names
 
     def offered(self) -> dict[str, Any]:
-        names = offer(self.item, self.response)
+        """Return the values that the next Python step can receive, by parameter name."""
+        names = available_arguments(self.item, self.response)
         return {**names, "data": {**names["data"], **self.edits}, **self.earlier_steps()}
 
 
-class PythonStep(Function):
+class PythonStep(UserFunction):
+    """A pipeline step that calls a user's function, which may edit the answer or the row."""
+
     type: Literal["preprocess", "postprocess"]
 
     async def run(self, state: PipelineState, services: Services, name: str) -> None:
+        """Call the function, and record its result and its edits in `state`."""
         offered = state.offered()
         state.result, data, resp = await self.call(services.pool, offered)
         state.log[f"{name} result"] = state.result
@@ -76,6 +82,8 @@ def _edited(item: Item, edits: dict[str, Any]) -> Item:
 
 
 class JudgeStep(Section):
+    """A pipeline step that puts a prompt to a judge."""
+
     type: Literal["judge"]
     judge: str | None = None
     """May be left out if the spec has only one."""
@@ -88,7 +96,7 @@ class JudgeStep(Section):
     async def run(self, state: PipelineState, services: Services, name: str) -> None:
         """Hand the reply on as it is, for a later step to make sense of."""
         prompt = state.log[f"{name} prompt"] = self._render(state)
-        messages = opening(prompt, self.system_prompt)
+        messages = first_messages(prompt, self.system_prompt)
         reply = await services.judges[self.judge or ""].ask(messages)
         state.result = state.log[f"{name} reply"] = reply.output
         if reply.cut_off:
@@ -101,23 +109,24 @@ class JudgeStep(Section):
     async def conclude(
         self, state: PipelineState, services: Services, name: str, scale: Scale
     ) -> None:
+        """Run as the last step, whose reply is parsed as a number on `scale`."""
         prompt = self._render(state)
         question = Question(
             prompt, state.candidates, scale, self.mode, self.instruction, self.system_prompt
         )
-        ruling = await ask(services.judges[self.judge or ""], question)
-        state.log.update({f"{name} {step}": value for step, value in ruling.steps.items()})
-        if ruling.error:
-            raise ItemError(ruling.error)
-        state.result = ruling.mean
+        judgment = await ask(services.judges[self.judge or ""], question)
+        state.log.update({f"{name} {step}": value for step, value in judgment.steps.items()})
+        if judgment.error:
+            raise ItemError(judgment.error)
+        state.result = judgment.mean
 
     def _render(self, state: PipelineState) -> str:
         template = judge_prompt(self.prompt)
 
-        def defused(values: dict[str, Any]) -> dict[str, Any]:
+        def escaped(values: dict[str, Any]) -> dict[str, Any]:
             """A step may have copied the candidate's text into anything that it set."""
-            return {k: template.defuse(v) if isinstance(v, str) else v for k, v in values.items()}
+            return {k: template.escape(v) if isinstance(v, str) else v for k, v in values.items()}
 
-        edits = defused(state.edits)
-        extra = {"data": {**state.offered()["data"], **edits}, **defused(state.earlier_steps())}
+        edits = escaped(state.edits)
+        extra = {"data": {**state.offered()["data"], **edits}, **escaped(state.earlier_steps())}
         return template.render(_edited(state.item, edits), state.response, extra)

@@ -1,4 +1,7 @@
-"""Reducers turn an item's samples into one value. Each is a module here, with its `name`."""
+"""Reducers turn an item's samples into one value. Each is a module here, with its `name`.
+
+May import `stats.sampling`.
+"""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""What every reducer is."""
+"""The base class of all reducers."""
 
 from typing import ClassVar
 
@@ -9,7 +9,10 @@ from scoreyard.stats.sampling import Floats
 
 
 class Reducer:
-    """Works on items x samples, with values on 0..1 and NaN for a sample that is unscored."""
+    """Turns each item's samples into one value.
+
+    It works on an array of items x samples, with values on 0..1 and NaN for an unscored sample.
+    """
 
     name: ClassVar[str]
     """What comes before the k, as `pass@` does in `pass@8`."""

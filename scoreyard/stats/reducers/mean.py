@@ -7,7 +7,7 @@ from scoreyard.stats.sampling import Floats
 
 
 class Mean(Reducer):
-    """The default reducer."""
+    """The default reducer: the mean of an item's scored samples."""
 
     name = "mean"
 

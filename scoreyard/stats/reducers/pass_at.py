@@ -7,7 +7,7 @@ from scoreyard.stats.sampling import Floats
 
 
 class PassAt(Reducer):
-    """A sample passes when its value is 1. An item needs k scored samples."""
+    """The unbiased estimate of pass@k. A sample passes at 1, and k of them must be scored."""
 
     name = "pass@"
 

@@ -8,6 +8,7 @@ down_revision = None
 
 
 def upgrade() -> None:
+    """Create the tables of the first schema."""
     op.create_table(
         "boards",
         sa.Column("number", sa.Integer(), nullable=False),

@@ -8,6 +8,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    """Index response keys in a table of their own."""
     place = ("run", "dataset", "position", "model", "sample")
     op.create_table(
         "response_keys",
