@@ -1,8 +1,10 @@
 """Imports point one way, and the light packages stay light."""
 
 import ast
+import pkgutil
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -55,3 +57,35 @@ def test_the_public_names():
         *("leaderboard", "report", "resume", "run"),
     ]
     assert all(getattr(scoreyard, name) for name in scoreyard.__all__)
+
+
+def test_every_package_has_a_layer():
+    folders = {path.parent.name for path in (ROOT / "scoreyard").glob("*/__init__.py")}
+    assert folders == LEVEL.keys()
+
+
+def test_no_folder_but_that_of_the_metrics_holds_more_than_15_modules():
+    counts = Counter(path.parent for path in (ROOT / "scoreyard").rglob("*.py"))
+    assert [folder.name for folder, count in counts.items() if count > 15] == ["metrics"]
+
+
+def test_no_public_class_name_means_two_things():
+    trees = (ast.parse(path.read_text()) for path in (ROOT / "scoreyard").rglob("*.py"))
+    names = Counter(n.name for tree in trees for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "scoreyard.client:Client",
+        "scoreyard.data:open_dataset",
+        "scoreyard.stats.estimates:bounds",
+        "scoreyard.stats.stopping:Monitor",
+        "scoreyard.cli:main",
+        "scoreyard.web.app:create_app",
+        "scoreyard.web.deployment:build",
+    ],
+)
+def test_the_documented_import_paths(path):
+    assert callable(pkgutil.resolve_name(path))
