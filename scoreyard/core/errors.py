@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from copy import copy
 from difflib import get_close_matches
-from functools import reduce
 from typing import Any
 
 from scoreyard.core.translation import Translatable
@@ -19,13 +17,17 @@ class ScoreyardError(Exception):
     for itself. Without one, the text is taken as it is.
     """
 
-    places: tuple[str, ...] = ()
-    """Where in the spec or the data the error was found, outermost first. See `at`."""
-
     def __init__(self, text: str, /, code: str | None = None, **parameters: Any) -> None:
-        self.reason = Translatable(text, code, **parameters) if code else text
+        self.message = Translatable(text, code, **parameters) if code else text
+        """The whole message, which `translate` can put into another language."""
+        super().__init__(self.message)
+        self.places: tuple[str, ...] = ()
+        """Where in the spec or the data the error was found, outermost first. See `at`."""
+        self.reason = self.message
         """The message without its places."""
-        super().__init__(self.reason)
+        while isinstance(text := self.reason, Translatable) and text.code == "located":
+            self.places += (text.parameters["place"],)
+            self.reason = text.parameters["text"]
 
     @property
     def code(self) -> str | None:
@@ -34,16 +36,8 @@ class ScoreyardError(Exception):
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """The values that the message was made from."""
-        return self.reason.parameters if isinstance(self.reason, Translatable) else {}
-
-    @property
-    def message(self) -> str:
-        """The whole message, in a form that `translate` can put into another language."""
-        return reduce(lambda text, place: located(place, text), reversed(self.places), self.reason)
-
-    def __str__(self) -> str:
-        return str(self.message)
+        """The values that go with the code."""
+        return self.reason.parameters if isinstance(self.reason, Translatable) and self.code else {}
 
 
 class InputError(ScoreyardError):
@@ -66,15 +60,23 @@ def located(place: str, text: str) -> Translatable:
     return Translatable("{place}: {text}", code="located", place=place, text=text)
 
 
+def in_dataset(name: str) -> Translatable:
+    """Return the place of a spec's dataset, for `at`."""
+    return Translatable("datasets.{name}", code="in_dataset", name=name)
+
+
+def in_metric(name: str) -> Translatable:
+    """Return the place of a spec's metric, for `at`."""
+    return Translatable("metric {name}", code="in_metric", name=name)
+
+
 @contextmanager
 def at(place: str) -> Iterator[None]:
     """Add a place in the spec or the data to any `InputError` that is raised inside."""
     try:
         yield
     except InputError as error:
-        placed = copy(error)  # A task raises the same error in everyone who awaits it.
-        placed.places = (place, *error.places)
-        raise placed from None
+        raise type(error)(located(place, error.message)) from None
 
 
 def suggest(word: str, known: Iterable[str]) -> Translatable:

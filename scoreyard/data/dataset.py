@@ -1,6 +1,7 @@
 """Opens a dataset's spec as a stream of rows, with any subsets and sampling applied."""
 
 import heapq
+import pickle
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -84,7 +85,7 @@ def _own_items(sources: Iterator[LocalFile], spec: DatasetSpec) -> Iterator[Loca
                 ask(item, with_options(item.prompt, item))
             yield found
         if found is None:
-            raise InputError(f"{source.name} has no rows of data.")
+            raise InputError("{file} has no rows of data.", code="no_data_rows", file=source.name)
 
 
 def _open_benchmark(path: Path, spec: DatasetSpec, folder: Path, limit: int | None) -> Dataset:
@@ -146,8 +147,10 @@ def _sample(rows: Iterator[Row], size: int, seed: int) -> Iterator[Row]:
                 heapq.heappush(top_keys, key)
             elif heapq.heappushpop(top_keys, key) == key:
                 continue
-            candidates.write(msgspec.json.encode((key, row)) + b"\n")
+            origin = pickle.dumps(row.origin)  # As JSON text it could no longer be translated.
+            candidates.write(msgspec.json.encode((key, row.number, origin, row.item)) + b"\n")
         candidates.seek(0)
-        for key, row in map(msgspec.json.Decoder(tuple[float, Row]).decode, candidates):
+        decode = msgspec.json.Decoder(tuple[float, int, bytes, Item]).decode
+        for key, number, origin, item in map(decode, candidates):
             if key >= top_keys[0]:
-                yield row
+                yield Row(number, pickle.loads(origin), item)

@@ -11,12 +11,22 @@ MAX_UNPACKING_RATIO = 200
 
 def row_too_large(origin: str) -> InputError:
     """Return the error for a row over `MAX_ROW_SIZE`."""
-    return InputError(f"{origin}: the row is over the limit of {MAX_ROW_SIZE:,} characters.")
+    return InputError(
+        "{place}: the row is over the limit of {limit:,} characters.",
+        code="row_too_large",
+        place=origin,
+        limit=MAX_ROW_SIZE,
+    )
 
 
 def nested_too_deeply(origin: str) -> InputError:
     """Return the error for a row nested deeper than `MAX_NESTING`."""
-    return InputError(f"{origin}: the row is nested over the limit of {MAX_NESTING} levels.")
+    return InputError(
+        "{place}: the row is nested over the limit of {limit} levels.",
+        code="row_too_deep",
+        place=origin,
+        limit=MAX_NESTING,
+    )
 
 
 def check_nesting(value: object, origin: str) -> None:
@@ -38,7 +48,10 @@ def check_unpacked(name: str, packed: int, unpacked: int) -> None:
     """Raise InputError for a decompression bomb: a file that expands far beyond its size."""
     if unpacked > max(ALWAYS_UNPACKED, packed * MAX_UNPACKING_RATIO):
         raise InputError(
-            f"{name} unpacks to over {ALWAYS_UNPACKED // 2**20} MiB and over "
-            f"{MAX_UNPACKING_RATIO} times its size, which is the limit. "
-            "If that is real data, save it as plain JSONL or CSV."
+            "{file} unpacks to over {megabytes} MiB and over {ratio} times its size, which is the "
+            "limit. If that is real data, save it as plain JSONL or CSV.",
+            code="unpacks_too_large",
+            file=name,
+            megabytes=ALWAYS_UNPACKED // 2**20,
+            ratio=MAX_UNPACKING_RATIO,
         )

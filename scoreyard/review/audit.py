@@ -22,12 +22,18 @@ _MOST_OVERLAP = 20
 def draw_sample(review: Review, size: int, seed: int = 0, overlap: int = 1) -> None:
     """Draw `size` judged items of each model. A larger size with the same seed adds to them."""
     if size < 1 or not 1 <= overlap <= _MOST_OVERLAP:
-        raise InputError(f"Draw at least 1 item, for 1 to {_MOST_OVERLAP} people each.")
+        raise InputError(
+            "Draw at least 1 item, for 1 to {limit} people each.",
+            code="bad_audit_size",
+            limit=_MOST_OVERLAP,
+        )
     drawn: dict[int, dict[int, ResponseId]] = {}
     for place in sorted(_verdicts(review), key=lambda place: digest(seed, *place)):
         drawn.setdefault(place.model, {}).setdefault(place.position, place)
     if not drawn:
-        raise InputError(f"The judge has scored nothing in {review.name}.")
+        raise InputError(
+            "The judge has scored nothing in {metric}.", code="nothing_to_audit", metric=review.name
+        )
     # Items are drawn apart from their samples, so that one with fewer scored is no less likely.
     wanted = {
         own[position]: overlap

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
-from scoreyard.core.errors import InputError
+from scoreyard.core.errors import InputError, located
 from scoreyard.core.records import Score
 from scoreyard.core.results import ResponseId, ResultRows, storable
+from scoreyard.core.translation import Translatable
 from scoreyard.review.cards import Card, read_cards
 from scoreyard.review.reviews import Review, possible_reviews
 from scoreyard.store import labels, schema
@@ -38,7 +39,11 @@ def check_name(labeller: str) -> str:
     """Return a labeller's name with its spacing normalised. Raise InputError if unusable."""
     name = " ".join(labeller.split())
     if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
-        raise InputError(f"A labeller's name has 1 to {_LONGEST_NAME} printable characters.")
+        raise InputError(
+            "A labeller's name has 1 to {limit} printable characters.",
+            code="bad_labeller_name",
+            limit=_LONGEST_NAME,
+        )
     return name
 
 
@@ -97,7 +102,15 @@ def locate(store: Store, run: Run, given: Sequence[Given]) -> list[tuple[Review,
     found = []
     for each in given:
         if (task := tasks.get(each.ticket)) is None:
-            raise _fault(each, f"Run {run.id} has nothing with the ID {each.ticket[:40]!r}.")
+            raise _fault(
+                each,
+                Translatable(
+                    "Run {run} has nothing with the ID {ticket!r}.",
+                    code="unknown_ticket",
+                    run=run.id,
+                    ticket=each.ticket[:40],
+                ),
+            )
         found.append((reviews[task.place.dataset, task.metric], task))
     return found
 
@@ -112,7 +125,14 @@ def give_labels(store: Store, run: Run, given: Sequence[Given]) -> dict[str, Any
         checked = _checked(review, each)
         own = work.setdefault(review.key, (review, {}))[1].setdefault(task, {})
         if (first := own.setdefault(checked.labeller, checked)).label != checked.label:
-            raise _fault(each, f"The same response has the label {first.label!r} further up.")
+            raise _fault(
+                each,
+                Translatable(
+                    "The same response has the label {label!r} further up.",
+                    code="conflicting_labels",
+                    label=first.label,
+                ),
+            )
     keys = {
         review_key: review.score_keys([task.place for task in tasks])
         for review_key, (review, tasks) in work.items()
@@ -129,15 +149,17 @@ def give_labels(store: Store, run: Run, given: Sequence[Given]) -> dict[str, Any
 def _checked(review: Review, given: Given) -> Given:
     try:
         if len(given.note or "") > _LONGEST_NOTE:
-            raise InputError(f"A note has at most {_LONGEST_NOTE} characters.")
+            raise InputError(
+                "A note has at most {limit} characters.", code="note_too_long", limit=_LONGEST_NOTE
+            )
         labeller, label = check_name(given.labeller), review.spell(given.label)
     except InputError as error:
-        raise _fault(given, str(error)) from None
+        raise _fault(given, error.message) from None
     return given._replace(labeller=labeller, label=label, note=storable(given.note))
 
 
 def _fault(given: Given, message: str) -> InputError:
-    return InputError(f"{given.origin}: {message}" if given.origin else message)
+    return InputError(located(given.origin, message) if given.origin else message)
 
 
 def _record(

@@ -70,7 +70,12 @@ class Review:
         for known in self.worth:
             if tidy(known) == tidy(label):
                 return known
-        raise InputError(f"{label[:80]!r} is not a label. Choose from: {', '.join(self.worth)}.")
+        raise InputError(
+            "{label!r} is not a label. Choose from: {labels}.",
+            code="unknown_label",
+            label=label[:80],
+            labels=", ".join(self.worth),
+        )
 
     def conclude(self, given: Sequence[str]) -> tuple[float, str | None]:
         """Return the mean value of some people's labels, and the commonest unless there's a tie."""
@@ -139,7 +144,9 @@ def find_review(store: Store, run: Run, name: str | None = None) -> Review:
     if reviews := open_reviews(store, run):
         return _choose(run, reviews, name)
     raise InputError(
-        f"Run {run.id} has no `human` metric and no audit, so there is nothing to label."
+        "Run {run} has no `human` metric and no audit, so there is nothing to label.",
+        code="nothing_to_label",
+        run=run.id,
     )
 
 
@@ -149,7 +156,12 @@ def find_audit(store: Store, run: Run, name: str | None = None) -> Review:
     if audits:
         return _choose(run, audits, name)
     types = " or ".join(each for each in metric_types() if metric_class(each).auditable)
-    raise InputError(f"Run {run.id} has no {types} metric to audit.")
+    raise InputError(
+        "Run {run} has no {types} metric to audit.",
+        code="no_judge_to_audit",
+        run=run.id,
+        types=types,
+    )
 
 
 def _choose(run: Run, reviews: list[Review], name: str | None) -> Review:
@@ -158,5 +170,10 @@ def _choose(run: Run, reviews: list[Review], name: str | None) -> Review:
     found = found or [review for review in reviews if name in (None, review.planned.name)]
     if len(found) != 1:
         hint = suggest("" if found else name or "", [review.name for review in found or reviews])
-        raise InputError(f"Say which metric of run {run.id} is meant. {hint}")
+        raise InputError(
+            "Say which metric of run {run} is meant. {hint}",
+            code="unclear_review",
+            run=run.id,
+            hint=hint,
+        )
     return found[0]

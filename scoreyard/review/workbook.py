@@ -46,11 +46,18 @@ def export_tasks(
         with labels.exclusive_transaction(review.store, review.run) as connection:
             tasks = labels.free_tasks(connection, review.key, name, MOST_ROWS - 1)
     elif not name or not 0 < rows < MOST_ROWS:
-        raise InputError("To hold some rows, name their labeller, and ask for 1 or more.")
+        raise InputError(
+            "To hold some rows, name their labeller, and ask for 1 or more.",
+            code="bad_rows_to_hold",
+        )
     else:
         tasks = take_tasks(review, name, rows, HOLD_DAYS * 86400)
     if not tasks:
-        raise InputError(f"Nothing in {review.name} is free to label.")
+        raise InputError(
+            "Nothing in {metric} is free to label.",
+            code="nothing_free_to_label",
+            metric=review.name,
+        )
     file = BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
         _write(book, review, [_row(card, name) for card in read_cards(review, tasks)])
@@ -124,18 +131,39 @@ def import_labels(
             cells.get(fold(column)) for column in (ID, LABEL, NOTE, LABELLER, OUTPUT)
         )
         if ticket is None or label is None:
-            raise InputError(f"{origin}: the columns {ID!r} and {LABEL!r} are needed.")
+            raise InputError(
+                "{place}: the columns {id_column!r} and {label_column!r} are needed.",
+                code="label_columns_missing",
+                place=origin,
+                id_column=ID,
+                label_column=LABEL,
+            )
         if not label:
             blank += 1
         elif not (who := who or labeller):
-            raise InputError(f"{origin}: who gave this label? Fill in the column {LABELLER!r}.")
+            raise InputError(
+                "{place}: who gave this label? Fill in the column {column!r}.",
+                code="labeller_missing",
+                place=origin,
+                column=LABELLER,
+            )
         elif own_only and who != labeller:
-            raise InputError(f"{origin}: this label is {who[:60]!r}'s. Only an admin can enter it.")
+            raise InputError(
+                "{place}: this label is {labeller!r}'s. Only an admin can enter it.",
+                code="label_of_another",
+                place=origin,
+                labeller=who[:60],
+            )
         else:
             given.append(Given(ticket, who, label, note or None, origin))
             outputs.append(output or "")
     if not given:
-        raise InputError(f"{source.name} has no labels. Fill in the column {LABEL!r}.")
+        raise InputError(
+            "{file} has no labels. Fill in the column {column!r}.",
+            code="no_labels",
+            file=source.name,
+            column=LABEL,
+        )
     _refuse_shifted_rows(store, run, given, outputs)
     return {**give_labels(store, run, given), "blank": blank}
 
@@ -151,8 +179,11 @@ def _refuse_shifted_rows(
     for each, output in zip(given, outputs, strict=True):
         if output and _letters(output) != stored[each.ticket]:
             raise InputError(
-                f"{each.origin}: this is not the response that went out under this ID. "
-                f"Sort whole rows only, and write remarks in the column {NOTE!r}."
+                "{place}: this is not the response that went out under this ID. Sort whole rows "
+                "only, and write remarks in the column {column!r}.",
+                code="response_changed",
+                place=each.origin,
+                column=NOTE,
             )
 
 

@@ -116,7 +116,11 @@ def resume(store: Store, run: Run, executor: Executor, observer: RunObserver) ->
         models = [model for role, model in plan.participants() if (role, model.name) in called]
         run_async(check_endpoints(models, read_secrets(models), plan))
     if not runs.take_over(store, run):
-        raise InputError(f"Run {run.id} is running. `scoreyard stop {run.id}` stops it.")
+        raise InputError(
+            "Run {run} is running. `scoreyard stop {run}` stops it.",
+            code="run_is_running",
+            run=run.id,
+        )
     plan.retried |= ended
     _save_continued(store, run, plan, observer, finished=plan.retried or labelling)
     observer.note(f"Continuing run {run.id}: {run.done} of {run.total} done.")

@@ -58,6 +58,8 @@ class Metric(MetricSpec):
     """Whether the spec supplies code that runs with the user's rights."""
     cpu_bound: ClassVar[bool] = False
     """Whether scoring takes enough CPU time to be worth spreading over several workers."""
+    may_hang: ClassVar[bool] = False
+    """Whether its options can make `score` block its thread for any length of time."""
     http_options: ClassVar[frozenset[str] | None] = None
     """The options that a spec sent over HTTP may set. None refuses the type altogether.
 
@@ -98,8 +100,10 @@ class Metric(MetricSpec):
         """Look at each item before the run. Raise InputError if it could not be scored."""
         if self.needs_reference and not item.references:
             raise InputError(
-                "there is no reference answer. Fill it in, or name its column with "
-                f"`columns: {{completion: NAME}}`. The columns are: {', '.join(item.fields)}."
+                "there is no reference answer. Fill it in, or name its column with `columns: "
+                "{{completion: NAME}}`. The columns are: {columns}.",
+                code="no_reference",
+                columns=", ".join(item.fields),
             )
 
     def settle(self) -> None:

@@ -18,7 +18,9 @@ class GenerationSolver(Solver):
     def check(self, item: Item, takes_objects: bool) -> None:
         if not (item.messages or item.prompt.strip()):
             raise InputError(
-                "there is no prompt. Fill it in, or name its column with `columns: {prompt: NAME}`."
+                "there is no prompt. Fill it in, or name its column with `columns: {{prompt: "
+                "NAME}}`.",
+                code="no_prompt",
             )
 
     def request(self, item: Item, sample: int) -> Request:

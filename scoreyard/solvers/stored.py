@@ -21,18 +21,24 @@ class StoredSolver(Solver):
             if item.output is None:
                 raise InputError(
                     "there is no output to score. Add `models`, or name the column that holds the "
-                    "outputs with `columns: {output: NAME}`."
+                    "outputs with `columns: {{output: NAME}}`.",
+                    code="no_output",
                 )
             return
         try:
             cell = _cell_of(item, column)
         except KeyError:
             hint = suggest(column, item.fields)
-            raise InputError(f"there is no column {column!r}. {hint}") from None
+            raise InputError(
+                "there is no column {column!r}. {hint}", code="no_column", column=column, hint=hint
+            ) from None
         if isinstance(cell, dict) and cell and "role" not in cell and not takes_objects:
             example = f"{column}.{next(iter(cell))}"
             raise InputError(
-                f"column {column!r} holds an object. Name the key with the text, as in {example}."
+                "column {column!r} holds an object. Name the key with the text, as in {example}.",
+                code="output_is_object",
+                column=column,
+                example=example,
             )
 
     def inputs(self, item: Item, sample: int) -> tuple[object, ...]:

@@ -8,7 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.errors import InputError, located, suggest
+from scoreyard.core.translation import Translatable, joined
 from scoreyard.spec.descriptions import field_descriptions
 
 MAX_YAML_BYTES = 2**20
@@ -74,14 +75,28 @@ def validate[S: BaseModel](section: type[S], data: object, where: str) -> S:
     try:
         return section.model_validate(data)
     except ValidationError as error:
-        faults = []
         # Input values are left out: a misplaced API key must not be echoed.
-        for fault in error.errors(include_input=False):
-            place = ".".join(str(part) for part in fault["loc"])
-            message = fault["msg"].removeprefix("Value error, ")
-            faults.append(f"{place}: {message}" if place else message)
-        separator = "\n  " if len(faults) > 1 else " "
-        raise InputError(separator.join([f"{where}:", *faults])) from None
+        faults = [describe_fault(fault) for fault in error.errors(include_input=False)]
+    if len(faults) == 1:
+        raise InputError(located(where, faults[0]))
+    listed = joined("\n  ", faults)
+    raise InputError("{place}:\n  {faults}", code="several_faults", place=where, faults=listed)
+
+
+def describe_fault(fault: Mapping[str, Any]) -> str:
+    """Return one of a `ValidationError`'s faults as translatable text, after its place."""
+    context, message = fault.get("ctx", {}), fault["msg"].removeprefix("Value error, ")
+    if fault["type"] != "value_error":
+        limits: dict[str, Any] = {
+            key: each for key, each in context.items() if isinstance(each, int | float)
+        }
+        message = Translatable(
+            "{reason}", code=f"pydantic.{fault['type']}", reason=message, **limits
+        )
+    elif (raised := getattr(context.get("error"), "args", ())) == (message,):
+        message = raised[0]  # The same text, but it may be a `Translatable`.
+    place = ".".join(map(str, fault["loc"]))
+    return located(place, message) if place else message
 
 
 def read_yaml(path: Path) -> Any:

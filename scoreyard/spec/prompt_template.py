@@ -14,6 +14,8 @@ from scoreyard.core.errors import InputError, suggest
 _PLACEHOLDER = re.compile(r"\$\{\s*([^{}\n]+?)\s*\}")
 # Only `{{ name` or `{% tag` makes a template Jinja, so a JSON example in braces stays text.
 _JINJA = re.compile(r"\{\{-?\s*[^\W\d]|\{%[-+]?\s*[a-z]")
+# Jinja raises the same class for a missing name as for an index past the end of a list.
+_JINJA_UNKNOWN_NAME = re.compile("is undefined|'dict object' has no attribute")
 
 
 def as_text(value: object) -> str:
@@ -37,7 +39,12 @@ class PromptTemplate:
         def look_up(name: str) -> str:
             if name not in variables:
                 hint = suggest(name, variables)
-                raise InputError(f"the template uses ${{{name}}}, which is not a column. {hint}")
+                raise InputError(
+                    "the template uses ${{{name}}}, which is not a column. {hint}",
+                    code="unknown_placeholder",
+                    name=name,
+                    hint=hint,
+                )
             return as_text(variables[name])
 
         if self._jinja is None:
@@ -49,7 +56,13 @@ class PromptTemplate:
         except InputError:
             raise
         except Exception as error:  # A template can raise whatever its expressions raise.
-            raise InputError(f"the template failed: {error}") from None
+            if _JINJA_UNKNOWN_NAME.search(str(error)):
+                raise InputError(
+                    "the template failed: {reason}", code="template_undefined", reason=str(error)
+                ) from None
+            raise InputError(
+                "the template failed: {reason}", code="template_failed", reason=str(error)
+            ) from None
 
 
 @lru_cache(maxsize=1024)
@@ -71,4 +84,9 @@ def _compile_jinja(source: str) -> Any:
             _PLACEHOLDER.sub(lambda match: f"{{{{ _look_up({match[1]!r}) }}}}", source)
         )
     except TemplateSyntaxError as error:
-        raise InputError(f"template line {error.lineno}: {error.message}") from None
+        raise InputError(
+            "template line {line}: {reason}",
+            code="template_syntax",
+            line=error.lineno,
+            reason=error.message,
+        ) from None

@@ -33,7 +33,11 @@ def insert_board(store: Store, name: str, terms: str) -> None:
     with store.begin() as connection:
         values = {"name": name, "created": time.time(), "terms": terms}
         if not connection.execute(add, values).rowcount:
-            raise InputError(f"There is a leaderboard called {name!r} already.")
+            raise InputError(
+                "There is a leaderboard called {name!r} already.",
+                code="leaderboard_name_taken",
+                name=name,
+            )
 
 
 def find_board(store: Store, name: str) -> Board:
@@ -41,7 +45,12 @@ def find_board(store: Store, name: str) -> Board:
     if rows := store.rows(sql.select(boards).where(boards.c.name == storable(name))):
         return Board(*rows[0])
     known = [row.name for row in count_entries(store)]
-    raise InputError(f"There is no leaderboard {name!r}. {suggest(name, known)}")
+    raise InputError(
+        "There is no leaderboard {name!r}. {hint}",
+        code="no_leaderboard",
+        name=name,
+        hint=suggest(name, known),
+    )
 
 
 def count_entries(store: Store) -> Sequence[Any]:

@@ -58,7 +58,11 @@ def exclusive_transaction(store: Store, run: Run) -> Iterator[sql.Connection]:
     idle = runs.update().where(runs.c.number == run.number, runs.c.status.in_(OPEN_TO_LABELS))
     with store.begin() as connection:
         if not connection.execute(idle.values(updated=runs.c.updated)).rowcount:
-            raise InputError(f"Run {run.id} takes labels only once its models have finished.")
+            raise InputError(
+                "Run {run} takes labels only once its models have finished.",
+                code="run_not_ready_for_labels",
+                run=run.id,
+            )
         yield connection
 
 

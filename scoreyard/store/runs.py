@@ -84,9 +84,15 @@ def find_run(store: Store, reference: str) -> Run:
     elif len(reference) >= 4:
         found = list_runs(store, runs.c.id.startswith(reference, autoescape=True), limit=2)
     if len(found) > 1:
-        raise InputError(f"Several runs start with {reference!r}. Give more of the id.")
+        raise InputError(
+            "Several runs start with {run!r}. Give more of the id.",
+            code="ambiguous_run",
+            run=reference,
+        )
     if not found:
-        raise InputError(f"There is no run {reference!r}. `scoreyard runs` lists them.")
+        raise InputError(
+            "There is no run {run!r}. `scoreyard runs` lists them.", code="no_run", run=reference
+        )
     return found[0]
 
 
@@ -109,7 +115,9 @@ def load_plan(store: Store, run: Run) -> Plan:
 def plan_of_number(store: Store, number: int) -> Plan:
     """Return the plan of the run with this number. Raise InputError if it was deleted."""
     if not (found := store.rows(sql.select(runs.c.plan).where(runs.c.number == number))):
-        raise InputError("A run was deleted while it was being read. Try again.")
+        raise InputError(
+            "A run was deleted while it was being read. Try again.", code="run_deleted"
+        )
     return msgspec.json.decode(found[0].plan, type=Plan)
 
 

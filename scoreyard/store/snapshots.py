@@ -60,7 +60,9 @@ def snapshot_number(digest: str) -> sql.ScalarSelect[int]:
 def require(store: Store, digest: str) -> None:
     """Raise InputError unless a snapshot has been stored completely."""
     if not store.rows(sql.select(snapshots.c.number).filter_by(digest=digest, complete=True)):
-        raise InputError("This run ended before its data was stored. Run its spec again.")
+        raise InputError(
+            "This run ended before its data was stored. Run its spec again.", code="run_has_no_data"
+        )
 
 
 def read_items(store: Store, digest: str, positions: Sequence[int]) -> Sequence[ItemRow]:

@@ -1,19 +1,22 @@
-"""How errors reach HTTP clients: a status, and `{"error": {"message": ...}}` as OpenAI has it."""
+"""How errors reach HTTP clients: a status, and a body that extends OpenAI's."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+import json
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 import msgspec
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, JsonValue
 from starlette.exceptions import HTTPException
 
-from scoreyard.core.errors import InputError, ScoreyardError
+from scoreyard.core.errors import InputError, ScoreyardError, located
+from scoreyard.core.translation import LANGUAGES, Translatable, joined, translate
 from scoreyard.data.limits import check_nesting
-from scoreyard.models.chat_api import error_body
+from scoreyard.spec.base import describe_fault
 from scoreyard.store.database import StoreError
+from scoreyard.web.language import LANGUAGE_HEADER
 
 _MOST_FAULTS = 10
 
@@ -51,38 +54,69 @@ _STATUSES: dict[type[Exception], int] = {
 }
 
 
-class Fault(BaseModel):
+class ErrorDetails(BaseModel):
+    """What went wrong."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     message: str
+    """In English, as the command line would print it."""
+    code: str | None
+    """Names the kind of error, for programs to test. Uncommon errors have none."""
+    parameters: dict[str, JsonValue]
+    """The values that go with the code."""
+    localized: str | None = None
+    """As the pages word it. Only if the request has a `Scoreyard-Language` header."""
 
 
 class ErrorReply(BaseModel):
-    error: Fault
+    """The body of every error."""
+
+    error: ErrorDetails
 
 
-def error_reply(status: int, message: str, headers: Mapping[str, str] | None = None) -> Response:
-    body = msgspec.json.encode(error_body(message.encode(errors="replace").decode()))
-    return Response(body, status, headers, "application/json")
+def page_wording(error: ScoreyardError, language: str) -> str:
+    """Return an error as the pages word it."""
+    text = error.reason
+    for place in reversed(error.places):
+        # The pages make specs of one dataset, and their users never see a spec's keys.
+        if not (isinstance(place, Translatable) and place.code == "in_dataset"):
+            text = located(place, text)
+    return translate(text, language)
 
 
-def reply_to(error: Exception) -> Response:
+def as_scoreyard_error(error: Exception) -> tuple[int, ScoreyardError]:
+    """Return the HTTP status of an expected error, ours or FastAPI's, and it as one of ours."""
     if isinstance(error, HTTPException):
-        return error_reply(error.status_code, error.detail, error.headers)
+        return error.status_code, ScoreyardError(error.detail)
     if isinstance(error, RequestValidationError):
         faults = (
-            f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: "
-            + fault["msg"].removeprefix("Value error, ")
+            describe_fault({**fault, "loc": fault["loc"][1:] or fault["loc"]})
             for fault in error.errors()[:_MOST_FAULTS]
         )
-        return error_reply(422, "\n".join(faults))
-    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-    return error_reply(status, str(error), {"Retry-After": "5"} if status == 429 else None)
+        return 422, InputError(joined("\n", faults))
+    assert isinstance(error, ScoreyardError)
+    return next(status for kind, status in _STATUSES.items() if isinstance(error, kind)), error
+
+
+def reply_to(request: Request, raised: Exception) -> Response:
+    """Return the JSON reply for an expected error."""
+    status, error = as_scoreyard_error(raised)
+    details = {"message": error.message, "code": error.code, "parameters": error.parameters}
+    if (language := request.headers.get(LANGUAGE_HEADER)) in LANGUAGES:
+        details["localized"] = page_wording(error, language)
+    # Users' text may hold lone surrogates, which become question marks.
+    body = json.dumps({"error": details}, ensure_ascii=False, separators=(",", ":"), default=str)
+    headers = raised.headers if isinstance(raised, HTTPException) else None
+    headers = {"Retry-After": "5"} if status == 429 else headers
+    return Response(body.encode(errors="replace"), status, headers, "application/json")
 
 
 def handle_errors(app: FastAPI) -> None:
     """Make the app answer expected errors with `reply_to`."""
 
-    async def handle(_: Request, error: Exception) -> Response:
-        return reply_to(error)
+    async def handle(request: Request, error: Exception) -> Response:
+        return reply_to(request, error)
 
     for kind in (ScoreyardError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, handle)

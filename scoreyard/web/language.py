@@ -5,6 +5,8 @@ from fastapi import Request
 from scoreyard.core.translation import LANGUAGES
 
 LANGUAGE_COOKIE = "scoreyard_language"
+LANGUAGE_HEADER = "Scoreyard-Language"
+"""Sent by the pages' scripts, so that an error comes back as JSON with the pages' wording."""
 
 
 def language_of(request: Request) -> str:

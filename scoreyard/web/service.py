@@ -61,7 +61,9 @@ class Service:
         """Count a request as in flight, or raise `BusyError` if too many are."""
         if self._in_flight >= self.config.limits.requests:
             raise BusyError(
-                f"{self._in_flight} requests are under way, which is the limit. Try again."
+                "{requests} requests are under way, which is the limit. Try again.",
+                code="too_many_requests",
+                requests=self._in_flight,
             )
         self._in_flight += 1
         try:
@@ -122,7 +124,7 @@ def _named_run(run: str, service: CurrentService) -> Run:
     try:
         return find_run(service.store, run)
     except InputError as error:
-        raise NotFoundError(str(error).partition(" `scoreyard")[0]) from None
+        raise NotFoundError(error.message) from None
 
 
 NamedRun = Annotated[Run, Depends(_named_run)]

@@ -64,6 +64,7 @@ def test_only_what_is_offered_can_be_named(server):
         {"type": "judge_score", "judge": "judge", "rule": "python"},
         {"type": "judge_score", "judge": "judge", "rule": {"type": "cosine", "model": "a/b"}},
         {"type": "judge_score", "rule": {"type": "json_schema", "schema": "service.yaml"}},
+        {"type": "judge_score", "judge": "judge", "rule": {"type": "json_schema", "schema": {}}},
         {"use": "long", "code": "def score(output): return 1"},
     ],
 )

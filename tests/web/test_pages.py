@@ -76,6 +76,7 @@ def test_the_next_page_keeps_the_filters(server, run):
     ("path", "status", "text"),
     [
         ("/runs/nothing", 404, "There is no run"),
+        ("/runs/nothing", 404, "no run &#39;nothing&#39;.</p>"),
         ("/runs/{run}/items?versus=<b>", 422, "no model &#39;&lt;b&gt;&#39;"),
         ("/runs/{run}/items?show=odd", 422, "show"),
         ("/runs/{run}/items?search=nowhere", 200, "No responses match"),

@@ -259,3 +259,33 @@ def test_stopping_resuming_and_deleting_a_run(browser, server, upstream, monkeyp
         row.get_by_role("button", name="Delete").click()
         expect(row).to_have_count(0)
     assert server.http.get(f"/api/v1/runs/{run}").status_code == 404
+
+
+def test_mistakes_are_explained_in_chinese(browser, server, tmp_path):
+    with visitor(browser, server, TOKEN, locale="zh-CN", refusals=4) as page:
+        page.goto("/new")
+        page.set_input_files("#file", write_questions(tmp_path / "错题.xlsx"))
+        page.get_by_label("工作表").select_option("新题")
+        expect(page.locator("#reading .alert")).to_have_text(
+            "错题.xlsx，工作表“新题”，第 2 行：没有识别出问题所在的列，请在下面选择。"
+        )
+        page.locator("[data-role=prompt]").select_option(label="用户怎么问")
+        expect(page.locator("#reading")).to_contain_text("已读取 4 行")
+        page.check("input[name=model][value=good]")
+        page.select_option(".metric [name=type]", "regex")
+        page.fill("[name=pattern]", f"({MARKUP}")
+        press(page, "试跑 3 行")
+        expect(page.locator("#start-alert")).to_contain_text("不是合法的正则表达式")
+        assert page.locator("main img, main script").count() == 0
+
+        page.select_option(".metric [name=type]", "match")
+        page.fill("[name=weight]", "0")
+        press(page, "开始评测")
+        expect(page.locator("#start-alert")).to_have_text("请至少添加一个权重大于 0 的指标。")
+
+        follow(page, "成员")
+        page.get_by_label("名称", exact=True).fill("admin")
+        press(page, "生成令牌")
+        expect(page.locator("#alert")).to_have_text("名称 'admin' 已被使用。")
+        page.goto("/runs/nothing")
+        expect(page.locator("main")).to_contain_text("找不到评测 'nothing'。")

@@ -70,7 +70,12 @@ def read_markup(source: LocalFile, sheet: str) -> Markup:
 
 
 def _damaged(source: LocalFile, error: Exception) -> InputError:
-    return InputError(f"Cannot read {source.name} as a workbook: {error}. Save it again as .xlsx.")
+    return InputError(
+        "Cannot read {file} as a workbook: {reason}. Save it again as .xlsx.",
+        code="broken_workbook_archive",
+        file=source.name,
+        reason=str(error),
+    )
 
 
 def _member(archive: zipfile.ZipFile, book: ElementTree.Element, name: str) -> str:
@@ -108,8 +113,13 @@ def _scan(file: IO[bytes], formats: dict[bytes, str], stale: bool, where: str) -
         height, width = max(height, row), max(width, column)
         if height * width > MAX_SHEET_CELLS:  # Calamine would allocate the whole rectangle.
             raise InputError(
-                f"{where} reaches {address[1].decode()}{row}, over the limit of "
-                f"{MAX_SHEET_CELLS:,} cells. Delete any stray cells far from the table."
+                "{place} reaches {column}{row}, over the limit of {limit:,} cells. Delete any "
+                "stray cells far from the table.",
+                code="sheet_too_large",
+                place=where,
+                column=address[1].decode(),
+                row=row,
+                limit=MAX_SHEET_CELLS,
             )
         if formats and (style := _STYLE.search(attributes)) and style[1] in formats:
             markup.number_formats[row - 1, column - 1] = formats[style[1]]

@@ -1,7 +1,7 @@
 """Rows of cells as records: finds the header, and passes over what is not data."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -22,8 +22,10 @@ def known_names(cells: Sequence[Any], reading: ReadOptions) -> int:
     return len({cell for cell in cells if isinstance(cell, str) and is_known(cell, reading)})
 
 
-def table_records(rows: Iterator[Cells], place: str, reading: ReadOptions) -> Iterator[Record]:
-    """Yield the rows below the header as records. Each origin is `place` and a row number."""
+def table_records(
+    rows: Iterator[Cells], place: Callable[[int], str], reading: ReadOptions
+) -> Iterator[Record]:
+    """Yield the rows below the header as records. `place` gives a row number's origin."""
     rows = (row for row in rows if any(map(_is_filled, row[1])))
     if isinstance(reading.header, list):
         header, header_number = reading.header, 0
@@ -39,7 +41,10 @@ def table_records(rows: Iterator[Cells], place: str, reading: ReadOptions) -> It
     names = [name or f"column {number}" for number, name in enumerate(names, 1)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
-            f"{place} {header_number}: two columns are named {repeated[0]!r}. Rename one."
+            "{place}: two columns are named {column!r}. Rename one.",
+            code="repeated_column",
+            place=place(header_number),
+            column=repeated[0],
         )
     needed = max((at for at, name in enumerate(names, 1) if name not in unnamed), default=0)
     for number, cells in rows:
@@ -49,25 +54,33 @@ def table_records(rows: Iterator[Cells], place: str, reading: ReadOptions) -> It
             len(cells) < needed or any(map(_is_filled, cells[len(names) :]))
         ):
             raise InputError(
-                f"{place} {number}: the header has {needed} columns, but this row has "
-                f"{len(cells)}. Put quotes around any cell with a separator or a line break in it."
+                "{place}: the header has {expected} columns, but this row has {found}. Put quotes "
+                "around any cell with a separator or a line break in it.",
+                code="uneven_row",
+                place=place(number),
+                expected=needed,
+                found=len(cells),
             )
         fields = dict(zip(names, cells, strict=False))
         for name in unnamed:
             if fields.get(name) == "":
                 del fields[name]
-        yield f"{place} {number}", fields
+        yield place(number), fields
 
 
 def _is_filled(cell: object) -> bool:
     return not isinstance(cell, str) or bool(cell.strip())
 
 
-def _header_position(top: list[Cells], place: str, reading: ReadOptions) -> int:
-    if reading.header:
+def _header_position(top: list[Cells], place: Callable[[int], str], reading: ReadOptions) -> int:
+    if isinstance(reading.header, int):
         numbers = [number for number, _ in top]
         if reading.header not in numbers:
-            raise InputError(f"{place} {reading.header} is empty, so it cannot be the `header`.")
+            raise InputError(
+                "{place} is empty, so it cannot be the `header`.",
+                code="empty_header",
+                place=place(reading.header),
+            )
         return numbers.index(reading.header)
     known = [known_names(cells, reading) for _, cells in top]
     widths = [sum(map(_is_filled, cells)) for _, cells in top]
@@ -79,7 +92,10 @@ def _header_position(top: list[Cells], place: str, reading: ReadOptions) -> int:
     above = [at for at in wide if at < best and widths[at] > 1]
     if any(known[at] or (known[best] == 1 and widths[at] >= widths[best]) for at in above):
         raise InputError(
-            f"{place} {top[best][0]} could be the header, and so could a row above it. "
-            f"Say which, as in `header: {top[best][0]}`."
+            "{place} could be the header, and so could a row above it. Say which, as in `header: "
+            "{number}`.",
+            code="unclear_header",
+            place=place(top[best][0]),
+            number=top[best][0],
         )
     return best

@@ -8,7 +8,8 @@ from typing import Any
 
 import msgspec
 
-from scoreyard.core.errors import InputError
+from scoreyard.core.errors import InputError, located
+from scoreyard.core.translation import Translatable
 from scoreyard.data.limits import MAX_NESTING, check_nesting, nested_too_deeply
 from scoreyard.data.sources.local_file import Fields
 
@@ -65,7 +66,7 @@ class RowDecoder:
         except RecursionError:
             raise nested_too_deeply(origin) from None
         except msgspec.DecodeError as error:
-            raise InputError(f"{origin}: {_explain(error, text)}") from None
+            raise InputError(located(origin, _explain(error, text))) from None
         if len(text) > 2 * MAX_NESTING and text.count("[") + text.count("{") > MAX_NESTING:
             check_nesting(fields, origin)
         if self._spelled:
@@ -101,9 +102,18 @@ def _numeric(value: Any) -> Any:
 def _explain(error: msgspec.DecodeError, text: str) -> str:
     reason = str(error).removeprefix("JSON is malformed: ")
     if reason.startswith("Expected `object`"):
-        return 'a row must be a JSON object, such as {"prompt": "..."}.'
+        return Translatable(
+            'a row must be a JSON object, such as {{"prompt": "..."}}.', code="row_not_object"
+        )
     if "surrogate" in reason or "end of escaped" in reason:
-        return "the text holds half of a character (a lone surrogate such as \\ud83d)."
+        return Translatable(
+            "the text holds half of a character (a lone surrogate such as \\ud83d).",
+            code="lone_surrogate",
+        )
     if "invalid character" in reason and ("NaN" in text or "Infinity" in text):
-        return f"this is not JSON: {reason}. Write null in place of NaN or Infinity."
-    return f"this is not JSON: {reason}."
+        return Translatable(
+            "this is not JSON: {reason}. Write null in place of NaN or Infinity.",
+            code="json_has_nan",
+            reason=reason,
+        )
+    return Translatable("this is not JSON: {reason}.", code="row_not_json", reason=reason)

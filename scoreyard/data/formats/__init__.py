@@ -38,8 +38,11 @@ def read_records(source: LocalFile) -> Iterator[Record]:
     suffix = (source.reading.format or suffix_of(source.name)).lower().lstrip(".")
     if suffix not in readers():
         raise InputError(
-            f"{source.name}: unknown format {suffix!r}. "
-            f"Set `format:` to one of {', '.join(sorted(readers()))}."
+            "{file}: unknown format {suffix!r}. Set `format:` to one of {formats}.",
+            code="unknown_format",
+            file=source.name,
+            suffix=suffix,
+            formats=", ".join(sorted(readers())),
         )
     try:
         with source.path.open("rb") as file:
@@ -50,8 +53,10 @@ def read_records(source: LocalFile) -> Iterator[Record]:
         else:
             yield from readers()[suffix](source)
     except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {source.name}: {reason}.") from None
+        reason = getattr(error, "strerror", None) or str(error)
+        raise InputError(
+            "Cannot read {file}: {reason}.", code="unreadable_file", file=source.name, reason=reason
+        ) from None
 
 
 def _unpacked(source: LocalFile, target: Path) -> LocalFile:

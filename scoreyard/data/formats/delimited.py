@@ -4,12 +4,14 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 
 from scoreyard.core.errors import InputError
 from scoreyard.data.cells.table import HEADER_SEARCH_ROWS, Cells, known_names, table_records
 from scoreyard.data.layouts.columns import is_export
 from scoreyard.data.limits import MAX_ROW_SIZE, row_too_large
+from scoreyard.data.origins import at_line
 from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("csv", "tsv", "tab", "txt")
@@ -24,7 +26,11 @@ def read(source: LocalFile) -> Iterator[Record]:
     """Stream the rows of a delimited text file, detecting the separator from its header."""
     with source.path.open("rb") as file:
         if file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            raise InputError(f"{source.name} is a workbook. Rename it, or add `format: xlsx`.")
+            raise InputError(
+                "{file} is a workbook. Rename it, or add `format: xlsx`.",
+                code="misnamed_workbook",
+                file=source.name,
+            )
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_SIZE))
     lines = source.lines()
     top = list(islice(lines, 2 * HEADER_SEARCH_ROWS))
@@ -42,7 +48,7 @@ def read(source: LocalFile) -> Iterator[Record]:
     rows = _rows(chain(top, lines), delimiter, spaced, source)
     if is_export(headers[delimiter]):
         rows = ((number, [_GUARD.sub("", cell) for cell in cells]) for number, cells in rows)
-    return table_records(rows, f"{source.name}, line", source.reading)
+    return table_records(rows, partial(at_line, source.name), source.reading)
 
 
 def _likeliest_header(top: list[str], delimiter: str, source: LocalFile) -> list[str]:
@@ -72,10 +78,12 @@ def _rows(lines: Iterable[str], delimiter: str, spaced: bool, source: LocalFile)
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
-        origin = f"{source.name}, line {number}"
+        origin = at_line(source.name, number)
         if "field limit" in str(error):
             raise row_too_large(origin) from None
         raise InputError(
-            f"{origin}: a cell opens with a quotation mark and does not end with one. "
-            "Double the marks inside a quoted cell, or add `quotes: false` if no cell is quoted."
+            "{place}: a cell opens with a quotation mark and does not end with one. Double the "
+            "marks inside a quoted cell, or add `quotes: false` if no cell is quoted.",
+            code="unclosed_quote",
+            place=origin,
         ) from None

@@ -9,6 +9,7 @@ from scoreyard.core.errors import InputError, suggest
 from scoreyard.data.cells.values import RowDecoder
 from scoreyard.data.layouts.columns import names_input
 from scoreyard.data.limits import MAX_ROW_SIZE, nested_too_deeply, row_too_large
+from scoreyard.data.origins import at_line, at_list_item
 from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("json",)
@@ -48,13 +49,19 @@ def _key_of_rows(source: LocalFile) -> str | None:
         raise InputError(f"{source.name} has no list {wanted!r}. {suggest(wanted, lists)}")
     if any(names_input(key, source.reading) for key in keys):
         raise InputError(
-            f"{source.name} could be one row, or hold its rows under {lists[0]!r}. "
-            f"Put the row in a list, or add `split: {lists[0]}`."
+            "{file} could be one row, or hold its rows under {key!r}. Put the row in a list, or "
+            "add `split: {key}`.",
+            code="unclear_json_rows",
+            file=source.name,
+            key=lists[0],
         )
     if len(lists) > 1:
         raise InputError(
-            f"{source.name} has several lists of rows: {', '.join(lists)}. "
-            f"Choose one, as in `split: {lists[0]}`."
+            "{file} has several lists of rows: {keys}. Choose one, as in `split: {first}`.",
+            code="several_json_lists",
+            file=source.name,
+            keys=", ".join(lists),
+            first=lists[0],
         )
     return lists[0]
 
@@ -102,7 +109,7 @@ class _Scanner:
     def _elements(self) -> Iterator[tuple[str, str]]:
         for number, _ in enumerate(self._entries("[", "]"), 1):
             self.peek()
-            yield f"{self._place()}, item {number}", self._value()
+            yield at_list_item(self._place(), number), self._value()
 
     def _entries(self, opening: str, closing: str) -> Iterator[None]:
         self._expect(opening)
@@ -151,7 +158,12 @@ class _Scanner:
         self._at = to
 
     def _place(self) -> str:
-        return f"{self._name}, line {self._line}"
+        return at_line(self._name, self._line)
 
     def _broken(self, reason: str) -> InputError:
-        return InputError(f"{self._place()}: this is not JSON: {reason}.")
+        return InputError(
+            "{place}: this is not JSON: {reason}.",
+            code="file_not_json",
+            place=self._place(),
+            reason=reason,
+        )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from scoreyard.data.cells.values import RowDecoder
 from scoreyard.data.formats import json_document
+from scoreyard.data.origins import at_line
 from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("jsonl", "ndjson")
@@ -16,11 +17,11 @@ def read(source: LocalFile) -> Iterator[Record]:
     if start.startswith(("[", "{\n")):  # Indented, or one list, whatever the name says.
         yield from json_document.read(source)
         return
-    decode, place = RowDecoder().decode, f"{source.name}, line "
+    decode = RowDecoder().decode
     for number, line in enumerate(source.lines(), 1):
         if line[0] != "{":
             line = line.strip().lstrip("\ufeff")  # Joined files bring their marks along.
             if not line:
                 continue
-        origin = f"{place}{number}"
+        origin = at_line(source.name, number)
         yield origin, decode(line, origin)

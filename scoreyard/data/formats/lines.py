@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from scoreyard.data.origins import at_line
 from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("lines",)
@@ -12,4 +13,4 @@ def read(source: LocalFile) -> Iterator[Record]:
     header = source.reading.header
     column = header[0] if header and isinstance(header, list) else "prompt"
     for number, line in enumerate(source.lines(), 1):
-        yield f"{source.name}, line {number}", {column: line.removesuffix("\n")}
+        yield at_line(source.name, number), {column: line.removesuffix("\n")}

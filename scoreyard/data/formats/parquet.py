@@ -8,6 +8,7 @@ import msgspec
 from scoreyard.core.errors import InputError
 from scoreyard.data.cells.values import plain
 from scoreyard.data.limits import MAX_ROW_SIZE, check_nesting, check_unpacked, row_too_large
+from scoreyard.data.origins import at_row
 from scoreyard.data.sources.local_file import LocalFile, Record
 
 SUFFIXES = ("parquet", "pq")
@@ -23,7 +24,7 @@ def read(source: LocalFile) -> Iterator[Record]:
             large = batch.nbytes > MAX_ROW_SIZE
             for fields in batch.to_pylist(maps_as_pydicts="strict"):
                 number += 1
-                origin = f"{source.name}, row {number}"
+                origin = at_row(source.name, number)
                 for name, value in fields.items():
                     if not isinstance(value, str):
                         fields[name] = _cell(value, name, origin)
@@ -31,7 +32,12 @@ def read(source: LocalFile) -> Iterator[Record]:
                     raise row_too_large(origin)
                 yield origin, fields
     except (pyarrow.ArrowException, ValueError, KeyError, OverflowError) as error:
-        raise InputError(f"Cannot read {source.name} as Parquet: {error}") from None
+        raise InputError(
+            "Cannot read {file} as Parquet: {reason}",
+            code="broken_parquet",
+            file=source.name,
+            reason=str(error),
+        ) from None
 
 
 def _batches(source: LocalFile) -> Iterator[Any]:
@@ -43,7 +49,11 @@ def _batches(source: LocalFile) -> Iterator[Any]:
         unpacked = sum(group.total_byte_size for group in groups)
         check_unpacked(source.name, source.path.stat().st_size, unpacked)
         if len(set(names := file.schema_arrow.names)) < len(names):
-            raise InputError(f"{source.name}: two columns have the same name. Rename one.")
+            raise InputError(
+                "{file}: two columns have the same name. Rename one.",
+                code="repeated_parquet_column",
+                file=source.name,
+            )
         for batch in file.iter_batches(batch_size=256, use_threads=False):
             # By way of its text, a 32-bit 0.1 stays 0.1 instead of 0.10000000149.
             columns = [

@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from scoreyard.core.errors import InputError, suggest
@@ -10,6 +11,7 @@ from scoreyard.data.cells.table import HEADER_SEARCH_ROWS, Cells, known_names, t
 from scoreyard.data.cells.values import plain
 from scoreyard.data.layouts.columns import is_export
 from scoreyard.data.limits import MAX_ROW_SIZE, row_too_large
+from scoreyard.data.origins import at_row, in_sheet
 from scoreyard.data.sources.local_file import LocalFile, Record
 
 if TYPE_CHECKING:
@@ -43,7 +45,13 @@ def read(source: LocalFile) -> Iterator[Record]:
             if (wanted := source.reading.sheet) is not None:
                 if wanted not in book.sheet_names:
                     hint = suggest(wanted, book.sheet_names)
-                    raise InputError(f"{source.name} has no sheet {wanted!r}. {hint}")
+                    raise InputError(
+                        "{file} has no sheet {sheet!r}. {hint}",
+                        code="no_sheet",
+                        file=source.name,
+                        sheet=wanted,
+                        hint=hint,
+                    )
                 names = [wanted]
             for name in names:
                 markup = read_markup(source, name)
@@ -52,29 +60,40 @@ def read(source: LocalFile) -> Iterator[Record]:
                     filled.append((sheet, markup))
     except CalamineError as error:
         raise InputError(
-            f"Cannot read {source.name} as a workbook: {error}. "
-            "Save it again as .xlsx, without a password."
+            "Cannot read {file} as a workbook: {reason}. Save it again as .xlsx, without a "
+            "password.",
+            code="broken_workbook",
+            file=source.name,
+            reason=str(error),
         ) from None
     tables = [each for each in filled if not _is_note(each[0], source)] or filled
     if exported := [each for each in tables if is_export(each[0].to_python(nrows=1)[0])]:
         if "Long text" in book.sheet_names:
             raise InputError(
-                f"{source.name} has texts that were cut to fit their cells. Export to .jsonl."
+                "{file} has texts that were cut to fit their cells. Export to .jsonl.",
+                code="truncated_export",
+                file=source.name,
             )
         tables = exported
     if len(tables) > 1:
         names = [sheet.name for sheet, _ in tables]
         raise InputError(
-            f"{source.name} has several sheets with data: {', '.join(names)}. "
-            f"Choose one, as in `sheet: {names[0]}`."
+            "{file} has several sheets with data: {sheets}. Choose one, as in `sheet: {first}`.",
+            code="several_sheets",
+            file=source.name,
+            sheets=", ".join(names),
+            first=names[0],
         )
     for sheet, markup in tables:
-        place = f"{source.name}, sheet {wanted}, row" if wanted else f"{source.name}, row"
+        place = partial(at_row, in_sheet(source.name, wanted) if wanted else source.name)
         if markup.uncomputed:
             row, column = markup.uncomputed
             raise InputError(
-                f"{place} {row + 1}: the formula in column {column + 1} has no stored value. "
-                "Open the workbook in Excel or WPS and save it, so that it is calculated."
+                "{place}: the formula in column {column} has no stored value. Open the workbook "
+                "in Excel or WPS and save it, so that it is calculated.",
+                code="uncalculated_formula",
+                place=place(row + 1),
+                column=column + 1,
             )
         yield from table_records(_rows(sheet, markup, place), place, source.reading)
 
@@ -87,7 +106,7 @@ def _is_note(sheet: CalamineSheet, source: LocalFile) -> bool:
     return not known_names(top, source.reading)
 
 
-def _rows(sheet: CalamineSheet, markup: Markup, place: str) -> Iterator[Cells]:
+def _rows(sheet: CalamineSheet, markup: Markup, place: Callable[[int], str]) -> Iterator[Cells]:
     from python_calamine import CellError
 
     left = sheet.start[1] if sheet.start else 0
@@ -105,15 +124,19 @@ def _rows(sheet: CalamineSheet, markup: Markup, place: str) -> Iterator[Cells]:
                 cells.append(cell.replace("\r\n", "\n"))
             elif isinstance(cell, CellError):
                 raise InputError(
-                    f"{place} {row + 1}: column {column + 1} holds the error {cell.value}. "
-                    "Mend the formula, or put an apostrophe before text that starts with = or -."
+                    "{place}: column {column} holds the error {value}. Mend the formula, or put "
+                    "an apostrophe before text that starts with = or -.",
+                    code="cell_error",
+                    place=place(row + 1),
+                    column=column + 1,
+                    value=cell.value,
                 )
             elif isinstance(cell, float):
                 cells.append(_shown(cell, markup.number_formats.get((row, column), "")))
             else:
                 cells.append(_shown_date(cell, markup.number_formats.get((row, column), "")))
         if size > MAX_ROW_SIZE:
-            raise row_too_large(f"{place} {row + 1}")
+            raise row_too_large(place(row + 1))
         if any(cell != "" for cell in cells):
             for column, (bottom, value) in carried.items():
                 if row <= bottom:

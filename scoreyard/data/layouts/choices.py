@@ -31,8 +31,9 @@ def read_options(value: Any) -> list[str]:
     if isinstance(value, list) and not any(isinstance(each, dict | list) for each in value):
         return _unlabelled(value) or trimmed(value)
     raise InputError(
-        "the options must be a JSON list of texts, or lines such as `A. Paris`. "
-        "If this column holds something else, add `columns: {options: null}`."
+        "the options must be a JSON list of texts, or lines such as `A. Paris`. If this column "
+        "holds something else, add `columns: {{options: null}}`.",
+        code="bad_options",
     )
 
 
@@ -60,7 +61,11 @@ def trimmed(options: Iterable[Any]) -> list[str]:
     while texts and not texts[-1]:
         texts.pop()
     if len(texts) > len(ascii_uppercase):
-        raise InputError(f"there are {len(texts)} options, and only 26 letters for them.")
+        raise InputError(
+            "there are {options} options, and only 26 letters for them.",
+            code="too_many_options",
+            options=len(texts),
+        )
     return texts
 
 
@@ -117,8 +122,10 @@ def infer_numbering(items: Iterable[Item], origin: str) -> str:
             fitting = [each for each in fitting if answer_letters(item, each) is not None]
     if len(fitting) != 1:
         raise InputError(
-            f"{origin}: the answer is a number, and the file doesn't show how it names an option. "
-            "Add `answer_numbers: from_0` if 0 is A, `from_1` if 1 is A, or `text` if they are the "
-            "options' own text."
+            "{place}: the answer is a number, and the file doesn't show how it names an option. "
+            "Add `answer_numbers: from_0` if 0 is A, `from_1` if 1 is A, or `text` if they are "
+            "the options' own text.",
+            code="unclear_answer_numbers",
+            place=origin,
         )
     return fitting[0]

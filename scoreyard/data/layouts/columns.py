@@ -4,9 +4,11 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from string import ascii_lowercase
 
 from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.translation import Translatable
 from scoreyard.spec.dataset import ReadOptions
 
 # For each role: its usual names, then those that count only when none of the usual is there.
@@ -105,7 +107,13 @@ def assign_roles(names: Sequence[str], declared: dict[str, str | None], strict: 
         if len(alike) == 1:
             columns.roles[role] = alike[0]
         elif strict:
-            raise InputError(f"there is no column {wanted!r} for {role}. {suggest(wanted, names)}")
+            raise InputError(
+                "there is no column {column!r} for {role}. {hint}",
+                code="no_column_for_role",
+                column=wanted,
+                role=role,
+                hint=suggest(wanted, names),
+            )
     free = {name: fold(name) for name in names if name not in columns.roles.values()}
     exported = is_export(names)
     columns.error = "error" if exported and "error" in names else None
@@ -119,8 +127,12 @@ def assign_roles(names: Sequence[str], declared: dict[str, str | None], strict: 
             columns.detail, *found = sorted(found, key=fold)
         if len(found) > 1:
             raise InputError(
-                f"the columns {' and '.join(map(repr, found))} could each be the {role}. "
-                f"Choose one, as in `columns: {{{role}: {found[0]}}}`."
+                "the columns {columns} could each be the {role}. Choose one, as in `columns: "
+                "{{{role}: {first}}}`.",
+                code="ambiguous_columns",
+                columns=reduce(_and, map(repr, found)),
+                role=role,
+                first=found[0],
             )
         if found:
             columns.roles[role] = found[0]
@@ -139,3 +151,7 @@ def _letter_columns(free: dict[str, str]) -> list[str]:
     # Bare `a`, `b` and `c` are more often a formula's variables.
     variables = len(found) < 4 and all(name in ascii_lowercase for name in found)
     return [] if len(found) < 2 or variables else found
+
+
+def _and(first: str, second: str) -> str:
+    return Translatable("{first} and {second}", code="and", first=first, second=second)

@@ -40,7 +40,10 @@ def read_messages(value: Any) -> list[Message]:
     if isinstance(value, list) and len(value) == 1 and isinstance(value[0], list):
         value = value[0]  # BFCL wraps each turn in a list.
     if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
-        raise InputError('messages must be a JSON list of {"role": ..., "content": ...} objects.')
+        raise InputError(
+            'messages must be a JSON list of {{"role": ..., "content": ...}} objects.',
+            code="bad_messages",
+        )
     return [_message(each, number) for number, each in enumerate(value, 1)]
 
 
@@ -50,12 +53,14 @@ def _message(given: dict[str, Any], number: int) -> Message:
     role = _ROLES.get(as_text(given.get("role")).strip().lower())
     if role is None:
         raise InputError(
-            f"message {number} has the role {given.get('role')!r}. "
-            "Use system, user, assistant or tool."
+            "message {number} has the role {role!r}. Use system, user, assistant or tool.",
+            code="bad_message_role",
+            number=number,
+            role=given.get("role"),
         )
     content = given.get("content")
     if content is None and not given.get("tool_calls"):
-        raise InputError(f"message {number} has no content.")
+        raise InputError("message {number} has no content.", code="empty_message", number=number)
     # Endpoints refuse keys that they don't know, and Parquet fills absent ones with null.
     extras = {key: given[key] for key in ("name", "tool_calls", "tool_call_id") if given.get(key)}
     return Message(role, _content(content, number), **extras)
@@ -66,7 +71,11 @@ def _content(content: Any, number: int) -> str:
         return as_text(content)
     texts = [part.get("text") if isinstance(part, dict) else part for part in content]
     if None in texts:
-        raise InputError(f"message {number} has a part that is not text, such as an image.")
+        raise InputError(
+            "message {number} has a part that is not text, such as an image.",
+            code="message_not_text",
+            number=number,
+        )
     return "\n".join(map(as_text, texts))
 
 
@@ -77,8 +86,9 @@ def read_tools(value: Any) -> list[dict[str, Any]]:
         function = tool.get("function", tool) if isinstance(tool, dict) else None
         if not isinstance(function, dict) or not isinstance(function.get("name"), str):
             raise InputError(
-                "tools must be a JSON list of function definitions, each with a name. "
-                "If this column holds something else, add `columns: {tools: null}`."
+                "tools must be a JSON list of function definitions, each with a name. If this "
+                "column holds something else, add `columns: {{tools: null}}`.",
+                code="bad_tools",
             )
         name = _REFUSED_IN_NAMES.sub("_", function["name"])
         if name in functions:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from scoreyard.core.errors import InputError
+from scoreyard.core.errors import InputError, located
 from scoreyard.core.messages import Message
 from scoreyard.core.records import Item
 from scoreyard.data.layouts import choices
@@ -84,17 +84,22 @@ def _unlettered(
                 first = first or builder
                 if not (templated or builder.asks or (builder.output and not first.asks)):
                     raise InputError(
-                        f"no column is the prompt. Found: {', '.join(names) or 'none'}. Name it "
-                        "with `columns: {prompt: NAME}`, or write a `prompt:` template. "
-                        "If a table has no header, give one: `header: [prompt, completion]`."
+                        "no column is the prompt. Found: {columns}. Name it with `columns: "
+                        "{{prompt: NAME}}`, or write a `prompt:` template. If a table has no "
+                        "header, give one: `header: [prompt, completion]`.",
+                        code="no_prompt_column",
+                        columns=", ".join(names) or "none",
                     )
                 if builder.asks and not (templated or first.asks):
-                    raise InputError("this row has a prompt, but the file's first row has none.")
+                    raise InputError(
+                        "this row has a prompt, but the file's first row has none.",
+                        code="late_prompt",
+                    )
                 if len(builders) < _MAX_BUILDERS:
                     builders[names] = builder
             item = builder.item(fields)
         except InputError as error:  # Not `at`, which would slow every row.
-            raise InputError(f"{origin}: {error}") from None
+            raise InputError(located(origin, error.message)) from None
         yield origin, item
 
 
@@ -141,8 +146,10 @@ class _ItemBuilder:
         item, prompt, answer = Item(fields=fields), cells.get("prompt"), cells.get("completion")
         if isinstance(prompt, dict):
             raise InputError(
-                f"column {self.prompt!r} holds an object, not text. Make each row one object, "
-                "or write a `prompt:` template and add `columns: {prompt: null}`."
+                "column {column!r} holds an object, not text. Make each row one object, or write "
+                "a `prompt:` template and add `columns: {{prompt: null}}`.",
+                code="prompt_is_object",
+                column=self.prompt,
             )
         if isinstance(prompt, list) and isinstance(prompt[0], dict | list):
             cells.setdefault("messages", prompt)
@@ -211,7 +218,10 @@ def _add_conversation(item: Item, value: Any) -> Any:
         closing = messages.pop()
         reply = closing.tool_calls or closing.text
     if not asked or messages[-1].role not in ("user", "tool"):
-        raise InputError("the messages must end with a user's turn, or with the one reply to it.")
+        raise InputError(
+            "the messages must end with a user's turn, or with the one reply to it.",
+            code="bad_last_message",
+        )
     item.prompt, item.messages = asked[-1], messages
     return reply
 
@@ -221,4 +231,7 @@ def _add_system(item: Item, text: str) -> None:
     if messages[0].role != "system":
         item.messages = [Message("system", text), *messages]
     elif messages[0].text != text:
-        raise InputError("the system column and the messages give two different system prompts.")
+        raise InputError(
+            "the system column and the messages give two different system prompts.",
+            code="two_system_prompts",
+        )

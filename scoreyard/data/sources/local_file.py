@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from scoreyard.core.errors import InputError
 from scoreyard.data.limits import MAX_ROW_SIZE, row_too_large
+from scoreyard.data.origins import at_line
 from scoreyard.spec.dataset import ReadOptions
 
 Fields = dict[str, Any]
@@ -44,8 +45,11 @@ class LocalFile:
         except UnicodeError:
             place = self._first_undecodable(encoding)
             raise InputError(
-                f"{place}: this is not {encoding} text. Save the file as UTF-8, "
-                "or name its encoding, as in `encoding: gb18030`."
+                "{place}: this is not {encoding} text. Save the file as UTF-8, or name its "
+                "encoding, as in `encoding: gb18030`.",
+                code="bad_encoding",
+                place=place,
+                encoding=encoding,
             ) from None
 
     def lines(self) -> Iterator[str]:
@@ -53,7 +57,7 @@ class LocalFile:
         with self.text() as file:
             for number, line in enumerate(iter(partial(file.readline, MAX_ROW_SIZE + 1), ""), 1):
                 if len(line) > MAX_ROW_SIZE:
-                    raise row_too_large(f"{self.name}, line {number}")
+                    raise row_too_large(at_line(self.name, number))
                 yield line
 
     def _encoding(self) -> str:
@@ -92,7 +96,7 @@ class LocalFile:
                     before, found, _ = block.partition("\ufffd")
                     breaks += before.count("\n")
                     if found:
-                        return f"{self.name}, line {breaks + 1}"
+                        return at_line(self.name, breaks + 1)
         except UnicodeError:  # UTF-16 without its mark fails whatever `errors` says.
             pass
         return self.name

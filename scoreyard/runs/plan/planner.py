@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from scoreyard.core.errors import InputError, at, suggest
+from scoreyard.core.errors import InputError, at, in_dataset, in_metric, located, suggest
 from scoreyard.core.keys import digest
 from scoreyard.core.records import Item, decode_item
+from scoreyard.core.translation import Translatable
 from scoreyard.data import Row, open_dataset
 from scoreyard.data.command import resolved_command
 from scoreyard.models.providers.registry import provider_class
@@ -68,7 +69,7 @@ def prepare(
         {d.name: d for d in rescored.datasets} if rescored else {},
     )
     for name, own in spec.datasets.items():
-        with at(f"datasets.{name}"):
+        with at(in_dataset(name)):
             if rescored and name not in earlier:
                 raise InputError(f"the run has no such dataset. {suggest(name, earlier)}")
             size = min(filter(None, (limit, own.limit)), default=None)
@@ -87,18 +88,26 @@ def prepare(
             rows = _checked(dataset.rows(), [] if typed else solvers, buffer, objects)
             draft.metrics = _plan_metrics(dataset.metrics, rows, draft, plan, source, resolver)
             if not buffer.size:
-                raise InputError("it has no rows.")
+                raise InputError("it has no rows.", code="empty_dataset")
         draft.snapshot, draft.size = buffer.seal(), buffer.size
         draft.limit = size if size == buffer.size and not own.command else None
         prepared.buffers[draft.snapshot] = buffer
         plan.datasets.append(draft)
         if any(len(a.samplings) > 1 and not a.samplings[0].temperature for a in draft.generations):
-            prepared.notes.append(f"{name}: at temperature 0, an item's samples will all be alike.")
+            prepared.notes.append(
+                Translatable(
+                    "{dataset}: at temperature 0, an item's samples will all be alike.",
+                    code="samples_alike",
+                    dataset=name,
+                )
+            )
     plan.judges = list(resolver.judges.values())
     if spec.stop_when and any(m.by_people for d in plan.datasets for m in d.metrics):
         raise InputError("`stop_when` can't wait for people's labels.")
     if spec.budget and not any("price" in model.options for _, model in plan.participants()):
-        raise InputError("A budget needs a `price` on the models that cost money.")
+        raise InputError(
+            "A budget needs a `price` on the models that cost money.", code="budget_needs_price"
+        )
     return prepared
 
 
@@ -141,13 +150,13 @@ def _checked(
             for solver in solvers:
                 solver.check(row.item, takes_objects)
         except InputError as error:
-            raise InputError(f"{row.origin}: {error}") from None
+            raise InputError(located(row.origin, error.message)) from None
         buffer.add(row.number, row.item)
         yield row
 
 
 def _takes_objects(name: str, metric: MetricSpec) -> bool:
-    with at(f"metric {name}"):
+    with at(in_metric(name)):
         return metric_class(metric.type).takes_objects
 
 
@@ -162,14 +171,15 @@ def _plan_metrics(
     """Take the metrics through the dataset's rows, in one pass."""
     if not (dataset.command or any(spec.weight for spec in specs.values())):
         raise InputError(
-            "it needs a metric with a weight, such as `metrics: {exact: {type: match}}`."
+            "it needs a metric with a weight, such as `metrics: {{exact: {{type: match}}}}`.",
+            code="no_weighted_metric",
         )
     names = [model.name for model in plan.models]
     samples = min(len(each.samplings) for each in dataset.generations)
     setting = MetricContext(source.folder, names, list(source.spec.judges), samples)
     metrics: dict[str, Metric] = {}
     for name, spec in specs.items():
-        with at(f"metric {name}"):
+        with at(in_metric(name)):
             metrics[name] = build_metric(spec.model_dump(exclude_unset=True))
             metrics[name].bind(setting)
             _judges(metrics[name], resolver)
@@ -178,10 +188,11 @@ def _plan_metrics(
             try:
                 metric.inspect(row.item)
             except InputError as error:
-                raise InputError(f"{row.origin}: metric {name}: {error}") from None
+                message = located(in_metric(name), error.message)
+                raise InputError(located(row.origin, message)) from None
     planned = []
     for name, metric in metrics.items():
-        with at(f"metric {name}"):
+        with at(in_metric(name)):
             metric.settle()
             planned.append(_plan_metric(name, metric, names, _judges(metric, resolver)))
     return planned
@@ -197,7 +208,13 @@ def _plan_metric(
 ) -> PlannedMetric:
     low, high = metric.scale
     if metric.threshold is not None and not low <= metric.threshold <= high:
-        raise InputError(f"the threshold {metric.threshold:g} is outside {low:g}..{high:g}.")
+        raise InputError(
+            "the threshold {threshold:g} is outside {low:g}..{high:g}.",
+            code="threshold_off_scale",
+            threshold=metric.threshold,
+            low=low,
+            high=high,
+        )
     asked = [
         (j.identity, j.options.get("system_prompt"), j.options.get("generation")) for j in judges
     ]

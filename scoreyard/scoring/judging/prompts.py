@@ -55,7 +55,8 @@ class JudgePrompt:
             if filled != shown and filled.replace(_REFERENCE_PROBE, "") == shown:
                 raise InputError(
                     "the judge's prompt shows the reference answer, and there is none. Fill it "
-                    "in, or name its column with `columns: {completion: NAME}`."
+                    "in, or name its column with `columns: {{completion: NAME}}`.",
+                    code="no_reference_for_judge",
                 )
         return shown
 
@@ -65,7 +66,10 @@ class JudgePrompt:
         for turn in reversed(range(len(item.followups) + 1)):
             if _PROBE.format(turn) in shown:
                 return turn
-        raise InputError("the judge's prompt never shows the model's answer. Add ${output} to it.")
+        raise InputError(
+            "the judge's prompt never shows the model's answer. Add ${{output}} to it.",
+            code="judge_prompt_lacks_output",
+        )
 
     def _probe(self, item: Item, extra: Mapping[str, Any]) -> str:
         *earlier, last = (_PROBE.format(turn) for turn in range(len(item.followups) + 1))

@@ -34,9 +34,12 @@ class Choice(PassOrFail):
         for reference in references:
             if not (expected := _expected(reference, options)):
                 raise InputError(
-                    f"the reference {shortened(reference)!r} is none of the options "
-                    f"({', '.join(options.letters or options.texts)}). Write it as a letter or "
-                    "as an option's text, or list the options in the metric's `options`."
+                    "the reference {reference!r} is none of the options ({options}). Write it as "
+                    "a letter or as an option's text, or list the options in the metric's "
+                    "`options`.",
+                    code="reference_not_an_option",
+                    reference=shortened(reference),
+                    options=", ".join(options.letters or options.texts),
                 )
             if not self.options and not item.options and max(expected) > self.last_letter:
                 self.last_letter = max(expected)

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator
 
 from scoreyard.core.errors import InputError, suggest
 from scoreyard.core.records import Item, Response, Score
+from scoreyard.core.translation import Translatable
 from scoreyard.scoring.metric import AwaitingLabelError, Metric
 from scoreyard.scoring.metrics.judge_label import Labels
 from scoreyard.scoring.services import Services
@@ -36,7 +37,12 @@ class Human(Metric):
     @classmethod
     def _need_both_kinds(cls, labels: Labels) -> Labels:
         if not labels.failing:
-            raise ValueError("give failing labels too, as in `{pass: [Good], fail: [Bad]}`")
+            raise ValueError(
+                Translatable(
+                    "give failing labels too, as in `{{pass: [Good], fail: [Bad]}}`",
+                    code="no_failing_labels",
+                )
+            )
         return labels
 
     def inspect(self, item: Item) -> None:

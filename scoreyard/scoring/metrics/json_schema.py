@@ -33,6 +33,7 @@ class JsonSchema(Metric):
 
     needs_reference = False
     takes_objects = True
+    may_hang = True  # A schema's references can multiply its work without limit.
     http_options = frozenset({"bare", "column", "schema"})
 
     def bind(self, context: MetricContext) -> None:
@@ -54,7 +55,12 @@ class JsonSchema(Metric):
         column = self.column or "schema"
         if item.fields.get(column) in (None, ""):
             hint = "" if column in item.fields else suggest(column, item.fields)
-            raise InputError(f"there is no `schema` option, and none in column {column!r}. {hint}")
+            raise InputError(
+                "there is no `schema` option, and none in column {column!r}. {hint}",
+                code="no_schema",
+                column=column,
+                hint=hint,
+            )
         return _checked(item.fields[column])
 
     async def score(self, item: Item, response: Response, services: Services) -> Score:
@@ -104,9 +110,13 @@ def _checked(schema: object) -> str:
         schema = decode(schema) if isinstance(schema, str) else schema
         text = json.dumps(schema)
     except (ValueError, TypeError) as error:
-        raise InputError(f"the schema is not valid JSON: {error}.") from None
+        raise InputError(
+            "the schema is not valid JSON: {reason}.", code="schema_not_json", reason=str(error)
+        ) from None
     if not isinstance(schema, dict):
-        raise InputError('the schema must be a mapping, such as {"type": "object"}.')
+        raise InputError(
+            'the schema must be a mapping, such as {{"type": "object"}}.', code="schema_not_object"
+        )
     _validator(text)
     return text
 
@@ -125,7 +135,12 @@ def _validator(text: str) -> Any:
     try:
         draft.check_schema(schema)
     except SchemaError as error:
-        raise InputError(f"the schema is invalid at {error.json_path}: {error.message}.") from None
+        raise InputError(
+            "the schema is invalid at {path}: {reason}.",
+            code="invalid_schema",
+            path=error.json_path,
+            reason=error.message,
+        ) from None
     root = specification_with(draft.META_SCHEMA["$schema"]).create_resource(schema)
     _require_references(root, REGISTRY.resolver_with_root(root), set())
     # Given a registry, jsonschema fetches nothing.
@@ -146,8 +161,10 @@ def _require_references(resource: Any, resolver: Any, seen: set[int]) -> None:
             target = resolver.lookup(str(reference))
         except Unresolvable:
             raise InputError(
-                f"the schema refers to {reference!r}, which is not inside it. Nothing is fetched: "
-                "copy that schema under `$defs`."
+                "the schema refers to {reference!r}, which is not inside it. Nothing is fetched: "
+                "copy that schema under `$defs`.",
+                code="external_schema",
+                reference=reference,
             ) from None
         if str(reference).startswith("#"):
             _require_references(DRAFT202012.create_resource(target.contents), target.resolver, seen)

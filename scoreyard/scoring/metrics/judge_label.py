@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from scoreyard.core.errors import InputError
+from scoreyard.core.translation import Translatable
 from scoreyard.scoring.judging.asking import Judgment
 from scoreyard.scoring.judging.base import JUDGE_OPTIONS
 from scoreyard.scoring.judging.grading import PointwiseJudged
@@ -36,7 +37,11 @@ class Labels(Section):
     def _distinct(self) -> Self:
         spellings = [tidy(name) for name in self.names]
         if not all(spellings) or len(set(spellings)) < len(spellings):
-            raise ValueError("labels must not be blank, and must differ by more than case")
+            raise ValueError(
+                Translatable(
+                    "labels must not be blank, and must differ by more than case", code="bad_labels"
+                )
+            )
         return self
 
 
@@ -57,7 +62,10 @@ class JudgeLabel(PointwiseJudged):
         if self.rubric:
             _fit(self.labels, load_rubric(self.rubric), "en")
         elif not (self.labels and self.labels.failing):
-            raise InputError("an own prompt needs `labels: {pass: [...], fail: [...]}`.")
+            raise InputError(
+                "an own prompt needs `labels: {{pass: [...], fail: [...]}}`.",
+                code="no_labels_for_prompt",
+            )
 
     def apply_rubric(self, rubric: Rubric, language: Language) -> None:
         self.labels, meanings = _fit(self.labels, rubric, language)

@@ -55,18 +55,35 @@ class JudgePair(Judged):
         self.baseline_is = self.baseline_is or ("model" if is_model else "column")
         if self.baseline_is == "model" and not is_model:
             hint = suggest(self.baseline, context.models)
-            raise InputError(f"the baseline {self.baseline!r} is not a model. {hint}")
+            raise InputError(
+                "the baseline {baseline!r} is not a model. {hint}",
+                code="baseline_not_a_model",
+                baseline=self.baseline,
+                hint=hint,
+            )
 
     def inspect(self, item: Item) -> None:
         super().inspect(item)
         if self.baseline_is == "column" and self.baseline not in item.fields:
             hint = suggest(self.baseline, item.fields)
-            raise InputError(f"the baseline {self.baseline!r} is no model and no column. {hint}")
+            raise InputError(
+                "the baseline {baseline!r} is no model and no column. {hint}",
+                code="unknown_baseline",
+                baseline=self.baseline,
+                hint=hint,
+            )
         if self.baseline_is == "column" and not as_text(item.fields[self.baseline]).strip():
-            raise InputError(f"the baseline's column {self.baseline!r} is empty.")
+            raise InputError(
+                "the baseline's column {baseline!r} is empty.",
+                code="empty_baseline",
+                baseline=self.baseline,
+            )
         shown = self.template.check(item, _PROBES)
         if not all(probe in shown for probe in _PROBES.values()):
-            raise InputError("the judge's prompt must show both ${answer_a} and ${answer_b}.")
+            raise InputError(
+                "the judge's prompt must show both ${{answer_a}} and ${{answer_b}}.",
+                code="judge_prompt_lacks_answers",
+            )
 
     async def score(self, item: Item, response: Response, services: Services) -> Score:
         if services.model == self.baseline_name():

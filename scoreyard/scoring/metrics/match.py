@@ -32,7 +32,9 @@ class Match(PassOrFail):
     def inspect_references(self, references: list[str], item: Item) -> None:
         for reference in references:
             if not reference.strip("\ufeff\u200b").strip():
-                raise InputError("the reference holds only invisible characters.")
+                raise InputError(
+                    "the reference holds only invisible characters.", code="invisible_reference"
+                )
 
     def compare(self, text: str, references: list[str], item: Item) -> Score:
         if self.extract == "answer":

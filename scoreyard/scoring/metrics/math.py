@@ -39,7 +39,11 @@ class Math(PassOrFail):
     def inspect_references(self, references: list[str], item: Item) -> None:
         for reference in references:
             if not reference.replace("\\boxed{}", "").strip("$ \n"):
-                raise InputError(f"the reference {reference!r} holds no answer.")
+                raise InputError(
+                    "the reference {reference!r} holds no answer.",
+                    code="reference_not_maths",
+                    reference=reference,
+                )
 
     async def score(self, item: Item, response: Response, services: Services) -> Score:
         text, references = self.sides(item, response)

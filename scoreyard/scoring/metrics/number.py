@@ -32,8 +32,10 @@ class Number(PassOrFail):
         for reference in references:
             if _expected(reference).value is None:
                 raise InputError(
-                    f"the reference {shortened(reference)!r} gives no single number. "
-                    "Use `math` for expressions, or `match` for text and dates."
+                    "the reference {reference!r} gives no single number. Use `math` for "
+                    "expressions, or `match` for text and dates.",
+                    code="reference_not_a_number",
+                    reference=shortened(reference),
                 )
 
     def compare(self, text: str, references: list[str], item: Item) -> Score:

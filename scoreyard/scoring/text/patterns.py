@@ -25,7 +25,12 @@ def compiled(source: str, ignore_case: bool = False) -> Pattern[str]:
     try:
         return regex.compile(source, regex.IGNORECASE if ignore_case else 0)
     except (regex.error, RecursionError) as error:
-        raise InputError(f"{source!r} is not a regular expression: {error}.") from None
+        raise InputError(
+            "{pattern!r} is not a regular expression: {reason}.",
+            code="bad_pattern",
+            pattern=source,
+            reason=str(error),
+        ) from None
 
 
 def with_literals(pattern: str, names: Mapping[str, Any]) -> str:
@@ -33,7 +38,11 @@ def with_literals(pattern: str, names: Mapping[str, Any]) -> str:
 
     def literal(placeholder: re.Match[str]) -> str:
         if not (text := template(placeholder[0]).render(names).strip()):
-            raise InputError(f"{placeholder[0]} is empty, so the pattern would match too much.")
+            raise InputError(
+                "{placeholder} is empty, so the pattern would match too much.",
+                code="empty_placeholder",
+                placeholder=placeholder[0],
+            )
         return re.escape(text)
 
     return _PLACEHOLDER.sub(literal, pattern)

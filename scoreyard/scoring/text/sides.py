@@ -22,7 +22,7 @@ _PLACEHOLDER_RESPONSE = Response(output="0")
 _NAMES_OUTPUT = re.compile(r"\{[^{}]*\boutputs?\b")
 _NAMES_COMPLETION = re.compile(r"\{[^{}]*\b(?:completion|data\.gt)\b")
 _ONE_VARIABLE = re.compile(r"\$\{\s*([^{}]+?)\s*\}")
-_UNKNOWN_NAME = re.compile("is not a column|is undefined|'dict object' has no attribute")
+_UNKNOWN_NAME_CODES = "unknown_placeholder", "template_undefined"
 
 
 def shortened(text: str) -> str:
@@ -79,7 +79,7 @@ class ReferenceMetric(Metric):
             template(source).render(variables(item, _PLACEHOLDER_RESPONSE))
         except InputError as error:
             # Any other failure may be the placeholder's fault, and not happen on a real output.
-            if _UNKNOWN_NAME.search(str(error)) or not _NAMES_OUTPUT.search(source):
+            if error.code in _UNKNOWN_NAME_CODES or not _NAMES_OUTPUT.search(source):
                 raise
 
     def references(self, item: Item, response: Response) -> list[str]:

@@ -27,7 +27,13 @@ class Entries:
         found = definitions.read_entries(self.service.store, self.kind, name) | self._registered()
         if name not in found:
             known = (entry["name"] for entry in self.listed())
-            raise NotFoundError(f"There is no {self.kind} {name!r}. {suggest(name, known)}")
+            raise NotFoundError(
+                "There is no {kind} {name!r}. {hint}",
+                code="no_entry",
+                kind=self.kind,
+                name=name,
+                hint=suggest(name, known),
+            )
         return {"registered": False, **found[name]}
 
     def editable(self, name: str) -> definitions.Entry:
@@ -40,14 +46,22 @@ class Entries:
         """Store an entry under a name that is free."""
         store = self.service.store
         if name in self._registered() or not definitions.add_entry(store, self.kind, name, body):
-            raise ConflictError(f"There is a {self.kind} called {name!r} already.")
+            raise ConflictError(
+                "There is a {kind} called {name!r} already.",
+                code="entry_name_taken",
+                kind=self.kind,
+                name=name,
+            )
         return self.find(name)
 
     def replace(self, old: definitions.Entry, body: Mapping[str, Any] | None) -> None:
         """Replace an entry, or with None delete it, unless it has changed since it was read."""
         if not definitions.replace_entry(self.service.store, self.kind, old, body):
             raise ConflictError(
-                f"The {self.kind} {old['name']!r} has just been changed. Try again."
+                "The {kind} {name!r} has just been changed. Try again.",
+                code="entry_changed",
+                kind=self.kind,
+                name=old["name"],
             )
 
     def _registered(self) -> dict[str, definitions.Entry]:

@@ -66,6 +66,6 @@ async def chat(sent: ChatCall, service: CurrentService) -> Response:
     except TransientError:
         raise
     except ItemError as error:  # Such as a prompt over the context, which no retry would mend.
-        raise InputError(str(error)) from None
+        raise InputError(error.message) from None
     body, kind = completion(sent, model.name, responses)
     return Response(body, media_type=kind)

@@ -45,7 +45,7 @@ class Sample(Sent):
 
 def _acting_name(user: Labeller, labeller: str | None = None) -> str:
     if labeller not in (None, user.name) and user.role != "admin":
-        raise ForbiddenError("Only an admin can act for another labeller.")
+        raise ForbiddenError("Only an admin can act for another labeller.", code="not_your_name")
     return labelling.check_name(labeller or user.name)
 
 

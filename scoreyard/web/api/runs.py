@@ -117,7 +117,9 @@ def delete_run(run: str, found: NamedRun, service: CurrentService) -> None:
     if found.status != "running":
         found = runs.stop_run(service.store, found, _STOP_SECONDS)  # Takes it off the queue.
     if found.status == "running":
-        raise ConflictError(f"Run {found.id} is running. Stop it first.")
+        raise ConflictError(
+            "Run {run} is running. Stop it first.", code="delete_running", run=found.id
+        )
     runs.delete_run(service.store, found)
 
 

@@ -38,11 +38,13 @@ def create_token(sent: NewToken, service: CurrentService) -> dict[str, str]:
         token := tokens.create_token(service.store, sent.name, sent.role)
     ):
         return {"name": sent.name, "role": sent.role, "token": token}
-    raise ConflictError(f"There is a token called {sent.name!r} already.")
+    raise ConflictError(
+        "There is a token called {name!r} already.", code="token_name_taken", name=sent.name
+    )
 
 
 @router.delete("/tokens/{name}", status_code=204, dependencies=[ADMINS])
 def revoke_token(name: str, service: CurrentService) -> None:
     """Revoke a token, which also ends its browser sessions."""
     if not tokens.revoke_token(service.store, name):
-        raise NotFoundError(f"There is no named token {name!r}.")
+        raise NotFoundError("There is no named token {name!r}.", code="no_named_token", name=name)

@@ -10,10 +10,11 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from scoreyard.core.errors import InputError, ScoreyardError
+from scoreyard.core.translation import Translatable
 from scoreyard.web.auth.sign_in import SIGN_IN, sign_in_page
 from scoreyard.web.auth.users import COOKIE, User, Users
 from scoreyard.web.config import Config
-from scoreyard.web.errors import ForbiddenError, error_reply, reply_to
+from scoreyard.web.errors import ForbiddenError, reply_to
 
 STATIC = "/static/"
 _READING = "GET", "HEAD"
@@ -62,7 +63,7 @@ class AuthMiddleware:
                 _refuse_nul(request)
                 receive = _limited(request, receive, self._megabytes(request, user))
         except (ScoreyardError, HTTPException) as error:
-            app = reply_to(error)
+            app = reply_to(request, error)
         return await app(scope, receive, send_guarded)
 
     async def _identify(self, request: Request) -> User | None:
@@ -78,13 +79,17 @@ class AuthMiddleware:
         """A browser adds the cookie by itself, whichever site has made it send the request."""
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if not self._is_own(host):
-            raise ForbiddenError(f"{host!r} is not among the `hosts` in the service's config.")
+            raise ForbiddenError(
+                "{host!r} is not among the `hosts` in the service's config.",
+                code="unknown_host",
+                host=host,
+            )
         if request.method not in _READING:
             # Only requests to secure origins carry the first header.
             site = request.headers.get("sec-fetch-site")
             same = origin is None or origin.lower().partition("://")[2] == host
             if not (site in ("same-origin", "none") if site else same):
-                raise ForbiddenError("This request came from another site.")
+                raise ForbiddenError("This request came from another site.", code="cross_site")
 
     def _is_own(self, host: str) -> bool:
         """DNS rebinding needs a domain name, so a bare address is always safe."""
@@ -111,8 +116,10 @@ def _unauthorized(request: Request) -> Response:
     if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
         query = request.scope["query_string"].decode(errors="replace")
         return sign_in_page(request, f"{request.scope['path']}?{query}".removesuffix("?"), 401)
-    message = "A valid token is needed, as `Authorization: Bearer TOKEN`."
-    return error_reply(401, message, {"WWW-Authenticate": "Bearer"})
+    message = Translatable(
+        "A valid token is needed, as `Authorization: Bearer TOKEN`.", code="no_token"
+    )
+    return reply_to(request, HTTPException(401, message, {"WWW-Authenticate": "Bearer"}))
 
 
 def _refuse_nul(request: Request) -> None:
@@ -127,7 +134,14 @@ def _limited(request: Request, receive: Receive, megabytes: float) -> Receive:
 
     def check(size: int) -> None:
         if size > megabytes * 2**20:
-            raise HTTPException(413, f"The request is over the limit of {megabytes:g} MiB.")
+            raise HTTPException(
+                413,
+                Translatable(
+                    "The request is over the limit of {megabytes:g} MiB.",
+                    code="request_too_large",
+                    megabytes=megabytes,
+                ),
+            )
 
     async def counting() -> Message:
         nonlocal received

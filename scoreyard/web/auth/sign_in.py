@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.concurrency import run_in_threadpool
 
+from scoreyard.core.translation import translate
 from scoreyard.store import tokens
 from scoreyard.web.auth.users import COOKIE
 from scoreyard.web.language import language_of
@@ -43,25 +44,17 @@ p { margin: 0; color: #d33 }
 small { opacity: .7 }
 """
 _WORDS = {
-    "en": {
-        "token": "Token",
-        "enter": "Sign in",
-        "wrong": "That token is not valid.",
-        "hint": "Whoever runs this service can give you a token.",
-    },
-    "zh": {
-        "token": "令牌",
-        "enter": "登录",
-        "wrong": "令牌无效。",
-        "hint": "请向本服务的管理员索取令牌。",
-    },
+    "token": "Token",
+    "enter": "Sign in",
+    "wrong": "That token is not valid.",
+    "hint": "Whoever runs this service can give you a token.",
 }
 
 
 def sign_in_page(request: Request, following: str, status: int, wrong: bool = False) -> Response:
     """Return the sign-in form, which leads on to the address `following`."""
     language = language_of(request)
-    words = _WORDS[language]
+    words = {name: translate(text, language) for name, text in _WORDS.items()}
     alert = words["wrong"] if wrong else ""
     page = _PAGE.format(**words, language=language, alert=alert, following=escape(following))
     return HTMLResponse(page, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)

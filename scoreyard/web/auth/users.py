@@ -75,7 +75,10 @@ def needs(*roles: Role) -> Any:
         user: User = request.scope["user"]
         if user.role not in allowed:
             raise ForbiddenError(
-                f"This needs the role {' or '.join(allowed)}. Yours is {user.role}."
+                "This needs the role {allowed}. Yours is {role}.",
+                code="wrong_role",
+                allowed=" or ".join(allowed),
+                role=user.role,
             )
         return user
 

@@ -46,7 +46,9 @@ class RunQueue:
             return run
         if len(submissions.pending_runs(self._store)) >= self._limits.queued_runs:
             raise BusyError(
-                f"The queue is full, with {self._limits.queued_runs} runs. Try again later."
+                "The queue is full, with {limit} runs. Try again later.",
+                code="queue_full",
+                limit=self._limits.queued_runs,
             )
         return None
 
@@ -71,7 +73,7 @@ class RunQueue:
         if run.status != "queued":
             self.check()
         if not submissions.move_idle_run(self._store, run, "queued", asked=True):
-            raise ConflictError(f"Run {run.id} has just been taken up.")
+            raise ConflictError("Run {run} has just been taken up.", code="run_taken", run=run.id)
         if not submissions.add_submission(self._store, run):
             submissions.reopen(self._store, run)
 

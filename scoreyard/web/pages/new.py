@@ -20,6 +20,8 @@ from scoreyard.store import definitions
 from scoreyard.web.api import datasets, evaluate, runs
 from scoreyard.web.api.entries import Entries
 from scoreyard.web.auth.users import ADMINS
+from scoreyard.web.errors import page_wording
+from scoreyard.web.language import language_of
 from scoreyard.web.pages.outline import Outline, read_outline
 from scoreyard.web.pages.rendering import page_router, render
 from scoreyard.web.server.temp_files import local_copy
@@ -61,7 +63,7 @@ async def upload_part(
     try:
         entry = await datasets.upload_dataset(service, file, free, "", encode(chosen))
     except InputError as error:
-        return _data_part(request, {"file": name}, chosen, outline, str(error))
+        return _data_part(request, {"file": name}, chosen, outline, error)
     return _data_part(request, entry, chosen, outline)
 
 
@@ -73,7 +75,7 @@ async def stored_part(
     settings: Annotated[str, Form()] = "",
 ) -> Response:
     """Show how an uploaded file is read. `settings` change that, if it can be read with them."""
-    entry, problem = await run_in_threadpool(Entries(service, "dataset").editable, name), ""
+    entry, problem = await run_in_threadpool(Entries(service, "dataset").editable, name), None
     chosen = entry["settings"] | _read_settings(settings or "{}")
     async with local_copy(partial(definitions.copy_upload, service.store, entry["upload"])) as path:
         outline = await service.planning_pool.call(read_outline, path, entry["file"], chosen)
@@ -82,7 +84,7 @@ async def stored_part(
             change = datasets.DatasetChange.model_validate({"settings": chosen})
             entry = await datasets.edit_dataset(name, change, service)
         except InputError as error:
-            problem = str(error)
+            problem = error
     return _data_part(request, entry, chosen, outline, problem)
 
 
@@ -114,8 +116,9 @@ def _data_part(
     entry: definitions.Entry,
     settings: dict[str, Any],
     outline: Outline,
-    problem: str = "",
+    error: InputError | None = None,
 ) -> Response:
+    problem = page_wording(error, language_of(request)) if error else ""
     # Runs call the data after its file, so that a second upload of it fits the same leaderboard.
     about = {"title": _stem(entry["file"]), "settings": settings, "problem": problem}
     return render(request, "new_data", 200, entry=entry, outline=outline, **about)

@@ -5,7 +5,6 @@ from functools import cache, partial
 from typing import Any
 from urllib.parse import quote
 
-import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
@@ -15,8 +14,8 @@ from starlette.exceptions import HTTPException
 from scoreyard.core.errors import ScoreyardError
 from scoreyard.reports.render import html
 from scoreyard.spec.prompt_template import as_text
-from scoreyard.web.errors import StrictRoute, reply_to
-from scoreyard.web.language import language_of
+from scoreyard.web.errors import StrictRoute, as_scoreyard_error, page_wording
+from scoreyard.web.language import LANGUAGE_HEADER, language_of
 
 
 @cache
@@ -38,7 +37,7 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
         "labels": user.role != "read-only",
     }
     text = page.render(user=user, path=request.url.path, status=status, **rights, **values)
-    return HTMLResponse(text, status)
+    return HTMLResponse(text.encode(errors="replace"), status)
 
 
 class _PageRoute(StrictRoute):
@@ -49,9 +48,11 @@ class _PageRoute(StrictRoute):
             try:
                 return await handle(request)
             except (ScoreyardError, HTTPException, RequestValidationError) as error:
-                reply = reply_to(error)
-                message = msgspec.json.decode(reply.body)["error"]["message"]
-                return render(request, "error", reply.status_code, message=message)
+                if LANGUAGE_HEADER in request.headers:
+                    raise  # A script asked, and will show it inside its page.
+                status, known = as_scoreyard_error(error)
+                message = page_wording(known, language_of(request))
+                return render(request, "error", status, message=message)
 
         return show_errors
 

@@ -58,7 +58,12 @@ class ModelRegistry:
     def find(self, name: str) -> PlannedModel:
         """Return a registered model, or raise `NotFoundError`."""
         if name not in self.models:
-            raise NotFoundError(f"There is no model {name!r}. {suggest(name, self.models)}")
+            raise NotFoundError(
+                "There is no model {model!r}. {hint}",
+                code="no_registered_model",
+                model=name,
+                hint=suggest(name, self.models),
+            )
         return self.models[name]
 
     def engines(self, models: Iterable[PlannedModel]) -> dict[str, Engine]:
@@ -96,4 +101,6 @@ async def answering_within(seconds: float) -> AsyncIterator[None]:
         async with asyncio.timeout(seconds):
             yield
     except TimeoutError:
-        raise RunStoppedError(f"There was no answer within {seconds:g} s.") from None
+        raise RunStoppedError(
+            "There was no answer within {seconds:g} s.", code="no_answer_in_time", seconds=seconds
+        ) from None

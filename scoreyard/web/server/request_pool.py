@@ -33,7 +33,11 @@ class RequestPool(ProcessPool):
         try:
             outcome = await self.run(_within_limits, *call, timeout=self._seconds)
         except PoolTimeoutError:
-            raise InputError(f"It took over the limit of {self._seconds:g} s.") from None
+            raise InputError(
+                "It took over the limit of {seconds:g} s.",
+                code="over_time_limit",
+                seconds=self._seconds,
+            ) from None
         except ProcessDiedError:
             raise _out_of_memory(self._config) from None
         if isinstance(outcome, ScoreyardError):
@@ -57,4 +61,8 @@ def _within_limits(handler: Any, config: Config, args: Any, options: Any) -> Any
 
 
 def _out_of_memory(config: Config) -> InputError:
-    return InputError(f"It needs more than the limit of {config.limits.memory_mb:,} MiB of memory.")
+    return InputError(
+        "It needs more than the limit of {megabytes:,} MiB of memory.",
+        code="over_memory_limit",
+        megabytes=config.limits.memory_mb,
+    )

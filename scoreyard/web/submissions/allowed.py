@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from scoreyard.core.errors import InputError, suggest
-from scoreyard.scoring.registry import http_metrics, http_options
+from scoreyard.scoring.registry import http_metrics, http_options, metric_class
 from scoreyard.web.errors import ForbiddenError
 from scoreyard.web.submissions.expansion import check_template
 
@@ -32,16 +32,16 @@ def check_metric(options: Mapping[str, Any]) -> None:
         if key not in known:
             raise ForbiddenError(f"{kind} takes no {key!r} over HTTP. {suggest(key, known)}")
     if not isinstance(options.get("schema"), dict | None):
-        raise ForbiddenError("give the `schema` itself, as an object.")
+        raise ForbiddenError("give the `schema` itself, as an object.", code="schema_not_inline")
     for key in _TEMPLATES:
         if isinstance(source := options.get(key), str):
             check_template(source)
     if (rule := nested_rule(options)) is not None:
-        if rule.get("type") == "json_schema":  # A rule runs where nothing can end it.
-            raise ForbiddenError(
-                "json_schema can't be a `rule` over HTTP. Make it a metric of its own."
-            )
         check_metric(rule)
+        if metric_class(rule["type"]).may_hang:  # A rule runs in a thread, which can't be killed.
+            raise ForbiddenError(
+                f"{rule['type']} can't be a `rule` over HTTP. Make it a metric of its own."
+            )
 
 
 def nested_rule(options: Mapping[str, Any]) -> Mapping[str, Any] | None:

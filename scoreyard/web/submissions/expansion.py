@@ -28,7 +28,10 @@ def check_template(source: str) -> None:
     """Raise if a prompt template is too large, or uses Jinja that isn't allowed over HTTP."""
     if len(source) > _LONGEST or source.count("${") + source.count("{{") > _MOST_VARIABLES:
         raise ForbiddenError(
-            f"a template may have {_LONGEST:,} characters and {_MOST_VARIABLES} variables."
+            "a template may have {characters:,} characters and {variables} variables.",
+            code="template_too_large",
+            characters=_LONGEST,
+            variables=_MOST_VARIABLES,
         )
     if not _JINJA.search(source):
         return
@@ -38,7 +41,12 @@ def check_template(source: str) -> None:
             raise ForbiddenError("the template is too complex to be used over HTTP.")
         _check(tree, None)
     except TemplateSyntaxError as error:
-        raise InputError(f"template line {error.lineno}: {error.message}") from None
+        raise InputError(
+            "template line {line}: {reason}",
+            code="template_syntax",
+            line=error.lineno,
+            reason=error.message,
+        ) from None
     except RecursionError:
         raise ForbiddenError("the template is nested too deeply.") from None
 
@@ -62,7 +70,12 @@ def _check(node: nodes.Node, in_loop: set[str] | None, filters: int = 0) -> None
     else:
         fits = isinstance(node, _PLAIN)
     if not fits:
-        raise ForbiddenError(f"template line {node.lineno}: this is not allowed. {_RULES}")
+        raise ForbiddenError(
+            "template line {line}: this is not allowed. {rules}",
+            code="template_not_allowed",
+            line=node.lineno,
+            rules=_RULES,
+        )
     for child in node.iter_child_nodes(exclude=("iter",)):
         _check(child, in_loop, filters)
 

@@ -10,7 +10,7 @@ import msgspec
 import uvloop
 
 from scoreyard.api.preview import describe_previews
-from scoreyard.core.errors import InputError, at
+from scoreyard.core.errors import InputError, at, in_dataset, in_metric
 from scoreyard.data import open_dataset
 from scoreyard.runs import commands
 from scoreyard.runs.plan.forecast import forecast
@@ -59,8 +59,11 @@ def preview_spec(
     )
     if responses > config.limits.responses:
         raise TooLargeError(
-            f"{responses:,} responses are over the limit of {config.limits.responses:,} for one "
-            "call. Submit a run instead."
+            "{responses:,} responses are over the limit of {limit:,} for one call. Submit a run "
+            "instead.",
+            code="too_many_responses",
+            responses=responses,
+            limit=config.limits.responses,
         )
     if any(model.is_called for _, model in plan.participants()):
         return plan, previews
@@ -114,7 +117,7 @@ def inspect_upload(config: Config, name: str, entry: definitions.Entry) -> dict[
     with resolving(open_store(), config) as resolver:
         check_template(entry["settings"].get("prompt") or "")
         for key, options in entry["settings"].get("metrics", {}).items():
-            with at(f"metric {key}"):
+            with at(in_metric(key)):
                 build_metric(resolver.metric(options))
         settings = {**resolver.upload(name, entry), "metrics": {}}
         rows = open_dataset(validate(DatasetSpec, settings, name), config.folder).rows()
@@ -150,5 +153,5 @@ def check_stored_template(config: Config, name: str, sent: SentTemplate) -> None
     as_template(name, sent)
     with resolving(open_store(), config) as resolver:
         for key, dataset in sent.datasets.items():
-            with at(f"datasets.{key}"):
+            with at(in_dataset(key)):
                 resolver.dataset(key, dataset)

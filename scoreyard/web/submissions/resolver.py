@@ -9,8 +9,10 @@ from typing import Any
 
 import msgspec
 
-from scoreyard.core.errors import InputError, at, suggest
+from scoreyard.core.errors import InputError, at, in_dataset, in_metric, suggest
+from scoreyard.core.translation import Translatable
 from scoreyard.data.benchmarks.catalogue import benchmark_files
+from scoreyard.scoring.registry import build_metric
 from scoreyard.spec.base import validate
 from scoreyard.spec.model import ModelSpec
 from scoreyard.spec.run import Spec, SpecSource
@@ -31,7 +33,15 @@ def resolving(store: Store, config: Config) -> Iterator[SpecResolver]:
         try:
             yield SpecResolver(store, config, Path(scratch))
         except InputError as error:
-            raise type(error)(str(error).replace(f"{scratch}/", "")) from None
+            raise type(error)(_without(f"{scratch}/", error.message)) from None
+
+
+def _without(folder: str, value: Any) -> Any:
+    """Take a temporary folder out of the file names in a message or in its parameters."""
+    if isinstance(value, Translatable):
+        parameters = {name: _without(folder, each) for name, each in value.parameters.items()}
+        return Translatable(value.template, value.code, value.plural, **parameters)
+    return str(value).replace(folder, "") if isinstance(value, str | Path) else value
 
 
 @dataclass
@@ -52,12 +62,12 @@ class SpecResolver:
         spec["name"] = sent.name or "evaluation"
         spec["datasets"] = {}
         for name, dataset in sent.datasets.items():
-            with at(f"datasets.{name}"):
+            with at(in_dataset(name)):
                 spec["datasets"][name] = self.dataset(name, dataset)
-        metrics = [m for dataset in spec["datasets"].values() for m in dataset["metrics"].values()]
         spec["models"] = self._models("models", sent.models, self.config.models)
-        spec["judges"] = self._judges(sent, metrics)
-        return SpecSource(validate(Spec, spec, "The spec"), self.config.folder)
+        spec["judges"] = self._judges(sent, spec["datasets"])
+        place = Translatable("The spec", code="the_spec")
+        return SpecSource(validate(Spec, spec, place), self.config.folder)
 
     def dataset(self, name: str, choice: DatasetChoice) -> dict[str, Any]:
         """Return a dataset's entry in a library spec."""
@@ -88,7 +98,9 @@ class SpecResolver:
         with self._new_file(name + entry["suffix"]).open("wb") as file:
             definitions.copy_upload(self.store, entry["upload"], file)
             if file.tell() != entry["bytes"]:
-                raise InputError("its file has just been replaced or deleted. Try again.")
+                raise InputError(
+                    "its file has just been replaced or deleted. Try again.", code="file_changed"
+                )
         return {**entry["settings"], "path": file.name}
 
     def _data(self, name: str, choice: DatasetChoice) -> dict[str, Any]:
@@ -118,28 +130,28 @@ class SpecResolver:
     def _metrics(self, metrics: Mapping[str, Any] | None) -> dict[str, Any]:
         resolved = {}
         for name, options in (metrics or {}).items():
-            with at(f"metric {name}"):
+            with at(in_metric(name)):
                 resolved[name] = self.metric(options)
         return resolved
 
-    def _judges(self, sent: SentSpec, metrics: list[Mapping[str, Any]]) -> dict[str, Any]:
+    def _judges(self, sent: SentSpec, datasets: Mapping[str, Any]) -> dict[str, Any]:
         """A registered model that a metric names need not be listed under `judges` too."""
         offered, judges = self.config.models | self.config.embedders, dict(sent.judges)
-        for metric in metrics:
+        for metric in (m for each in datasets.values() for m in each["metrics"].values()):
             for name in _named_judges(metric):
                 if name in offered and name not in sent.models:
                     judges.setdefault(name, ModelChoice())
-        for metric in (each for m in metrics for each in (m, nested_rule(m) or {})):
-            if metric.get("type") == "cosine":
-                name = str(metric.get("model", ""))
-                if name in self.config.embedders:
-                    judges.setdefault(name, ModelChoice())
-                # Any other name would be taken for a model to download.
-                if name not in judges or (judges[name].use or name) not in self.config.embedders:
-                    hint = suggest(name, self.config.embedders)
-                    raise ForbiddenError(
-                        f"cosine needs a registered embedder as its `model`. {hint}"
-                    )
+        for kind, name in _embedders(datasets):
+            if name in self.config.embedders:
+                judges.setdefault(name, ModelChoice())
+            # Any other name would be taken for a model to download.
+            if name not in judges or (judges[name].use or name) not in self.config.embedders:
+                raise ForbiddenError(
+                    "{type} needs a registered embedder as its `model`. {hint}",
+                    code="unregistered_embedder",
+                    type=kind,
+                    hint=suggest(name, self.config.embedders),
+                )
         return self._models("judges", judges, offered)
 
     def _models(
@@ -166,10 +178,25 @@ class SpecResolver:
         if name.isprintable() and (found := definitions.read_entries(self.store, kind, name)):
             return found[name]
         known = [*definitions.read_entries(self.store, kind), *others]
-        raise InputError(f"there is no {kind} {name!r}. {suggest(name, known)}")
+        raise InputError(
+            "there is no {kind} {name!r}. {hint}",
+            code="no_stored_entry",
+            kind=kind,
+            name=name,
+            hint=suggest(name, known),
+        )
 
 
 def _named_judges(metric: Mapping[str, Any]) -> Iterator[str]:
     for part in (metric, *metric.get("steps", ())):
         named = part.get("judge")
         yield from map(str, named if isinstance(named, list) else [named] if named else [])
+
+
+def _embedders(datasets: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield each embedding model that a metric uses, after the type of that metric or its rule."""
+    for dataset, settings in datasets.items():
+        for name, options in settings["metrics"].items():
+            with at(in_dataset(dataset)), at(in_metric(name)):
+                embedders = build_metric(options).embedder_names()
+            yield from (((nested_rule(options) or options)["type"], each) for each in embedders)

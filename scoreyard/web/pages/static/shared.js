@@ -1,15 +1,14 @@
 // What the pages' scripts share. Text reaches a page only as `textContent`, or as HTML that the
 // server has escaped.
 
-import { reword } from "./messages.js";
-
 export const $ = (selector, within = document) => within.querySelector(selector);
 export const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 const parse = (html) => localize(new DOMParser().parseFromString(html, "text/html"));
 
-/** Return the reply, or throw the service's own message. */
+/** Return the reply, or throw the service's error as it is worded for this page's language. */
 export async function send(method, address, body, headers = {}) {
+  headers = { ...headers, "Scoreyard-Language": document.documentElement.lang };
   if (body !== undefined && !(body instanceof FormData)) {
     [body, headers] = [JSON.stringify(body), { ...headers, "Content-Type": "application/json" }];
   }
@@ -18,10 +17,8 @@ export async function send(method, address, body, headers = {}) {
   });
   if (reply.ok) return reply;
   if (reply.status === 401) location.reload(); // The session has ended: this shows the sign-in.
-  const text = await reply.text();
-  const isJson = reply.headers.get("Content-Type")?.includes("json");
-  const message = isJson ? JSON.parse(text).error?.message : $("#failure", parse(text))?.dataset.message;
-  throw new Error(message ? reword(message) : `${reply.status} ${reply.statusText}`);
+  const { error } = await reply.json().catch(() => ({})); // A proxy's error need not be JSON.
+  throw new Error(error?.localized ?? `${reply.status} ${reply.statusText}`);
 }
 
 export const api = async (method, path, ...rest) => (await send(method, `/api/v1${path}`, ...rest)).json();
@@ -58,13 +55,12 @@ export function coalesced(work) {
   };
 }
 
-/** Put a page's times and the service's messages as the visitor reads them. */
+/** Show a page's times in the visitor's language and time zone. */
 export function localize(within) {
   const style = { dateStyle: "medium", timeStyle: "short" };
   for (const time of $$("time[data-seconds]", within)) {
     time.textContent = new Date(time.dataset.seconds * 1000).toLocaleString(document.documentElement.lang, style);
   }
-  for (const message of $$(".message", within)) message.textContent = reword(message.textContent);
   return within;
 }
 
