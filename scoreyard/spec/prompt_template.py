@@ -84,9 +84,11 @@ def _compile_jinja(source: str) -> Any:
             _PLACEHOLDER.sub(lambda match: f"{{{{ _look_up({match[1]!r}) }}}}", source)
         )
     except TemplateSyntaxError as error:
-        raise InputError(
-            "template line {line}: {reason}",
-            code="template_syntax",
-            line=error.lineno,
-            reason=error.message,
-        ) from None
+        raise syntax_error(error.lineno, error.message) from None
+
+
+def syntax_error(line: int, reason: str | None) -> InputError:
+    """Return the error for a template that Jinja can't parse."""
+    return InputError(
+        "template line {line}: {reason}", code="template_syntax", line=line, reason=reason
+    )

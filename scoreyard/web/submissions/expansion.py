@@ -5,8 +5,7 @@ Jinja's sandbox guards the process's objects, but not its time or memory: `'a' *
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
 
-from scoreyard.core.errors import InputError
-from scoreyard.spec.prompt_template import _JINJA, _PLACEHOLDER
+from scoreyard.spec.prompt_template import _JINJA, _PLACEHOLDER, syntax_error
 from scoreyard.web.errors import ForbiddenError
 
 _LONGEST, _MOST_VARIABLES, _MOST_NODES = 50_000, 100, 500
@@ -41,12 +40,7 @@ def check_template(source: str) -> None:
             raise ForbiddenError("the template is too complex to be used over HTTP.")
         _check(tree, None)
     except TemplateSyntaxError as error:
-        raise InputError(
-            "template line {line}: {reason}",
-            code="template_syntax",
-            line=error.lineno,
-            reason=error.message,
-        ) from None
+        raise syntax_error(error.lineno, error.message) from None
     except RecursionError:
         raise ForbiddenError("the template is nested too deeply.") from None
 
