@@ -6,13 +6,21 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 from urllib.parse import quote
 
 import httpx
 
 from scoreyard.core.errors import ScoreyardError
 from scoreyard.core.home import home_path
+from scoreyard.reports.results import (
+    ComparisonResult,
+    ItemRecord,
+    Leaderboard,
+    PreviewRecord,
+    Report,
+    RunSummary,
+)
 from scoreyard.web.defaults import DEFAULT_PORT, TOKEN_FILE, TOKEN_VARIABLE
 
 Json = dict[str, Any]
@@ -21,6 +29,8 @@ _LOOPBACK = "127.0.0.1", "localhost", "::1"
 
 
 class ServiceError(ScoreyardError):
+    """The service refused a request, failed at it, or could not be reached."""
+
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
@@ -28,7 +38,9 @@ class ServiceError(ScoreyardError):
 
 
 class Client:
-    """The address and the token default to SCOREYARD_URL and SCOREYARD_TOKEN, or to those of
+    """A connection to a Scoreyard service. A call that fails raises `ServiceError`.
+
+    The address and the token default to SCOREYARD_URL and SCOREYARD_TOKEN, or to those of
     `scoreyard serve` on this machine.
     """
 
@@ -71,12 +83,13 @@ class Client:
         items: Sequence[Mapping[str, Any]],
         metrics: Mapping[str, Any] | Sequence[str],
         **options: Any,
-    ) -> list[Json]:
+    ) -> list[PreviewRecord]:
         """Score a few items now. With `models`, those answer first."""
         sent = {"items": list(items), "metrics": metrics, **options}
         return list(self.call("POST", "/evaluate", sent)["items"])
 
-    def try_spec(self, spec: Mapping[str, Any], **options: Any) -> list[Json]:
+    def try_spec(self, spec: Mapping[str, Any], **options: Any) -> list[PreviewRecord]:
+        """Take a few items through a spec, and store nothing."""
         return list(self.call("POST", "/try", {"spec": spec, **options})["items"])
 
     def upload(
@@ -89,6 +102,7 @@ class Client:
             return dict(self._json("POST", "/datasets", data=form, files=files))
 
     def forecast(self, spec: Mapping[str, Any], **options: Any) -> Json:
+        """Estimate the calls, tokens and cost of a run, without starting it."""
         return dict(self.call("POST", "/forecast", {"spec": spec, **options}))
 
     def submit(self, spec: Mapping[str, Any], *, key: str | None = None, **options: Any) -> str:
@@ -97,34 +111,39 @@ class Client:
         sent = {"spec": spec, **options}
         return str(self._json("POST", "/runs", json=sent, headers=headers)["run"])
 
-    def watch(self, run: str) -> Iterator[Json]:
+    def watch(self, run: str) -> Iterator[RunSummary]:
         """Yield the run's summary each time it changes, until it has ended."""
-        summary: Json = {"status": "queued"}
+        summary = None
         with self._request("GET", _of_run(run, "/events")) as reply:
             for line in reply.iter_lines():
                 if line.startswith("data:"):
                     yield (summary := json.loads(line.removeprefix("data:")))
-        if summary["status"] in ("queued", "running"):
+        if not summary or summary["status"] in ("queued", "running"):
             raise ServiceError(f"The service stopped reporting on run {run} before it had ended.")
 
-    def wait(self, run: str) -> Json:
+    def wait(self, run: str) -> Report:
         """Return the report once the run has ended. Its `status` says how."""
         *_, last = self.watch(run)
         return self.report(last["run"])
 
     def runs(self, **query: Any) -> list[Json]:
+        """List runs, newest first."""
         return list(self.call("GET", "/runs", **query))
 
     def status(self, run: str) -> Json:
+        """Return a run's state and progress."""
         return dict(self.call("GET", _of_run(run)))
 
     def stop(self, run: str) -> Json:
+        """Stop a run. It can be resumed."""
         return dict(self.call("POST", _of_run(run, "/stop")))
 
     def resume(self, run: str) -> Json:
+        """Queue a run again, to do what it lacks and retry its failed items."""
         return dict(self.call("POST", _of_run(run, "/resume")))
 
     def delete(self, run: str) -> None:
+        """Delete a run and its results."""
         self.call("DELETE", _of_run(run))
 
     def report(
@@ -134,11 +153,12 @@ class Client:
         weights: Mapping[str, float] | None = None,
         thresholds: Mapping[str, float] | None = None,
         details: bool = False,
-    ) -> Json:
+    ) -> Report:
+        """Return a run's report. Weights and thresholds apply to this report only."""
         query = {"weight": _pairs(weights), "threshold": _pairs(thresholds), "details": details}
-        return dict(self.call("GET", _of_run(run, "/report"), **query))
+        return cast(Report, self.call("GET", _of_run(run, "/report"), **query))
 
-    def items(self, run: str, **filters: Any) -> Iterator[Json]:
+    def items(self, run: str, **filters: Any) -> Iterator[ItemRecord]:
         """Yield each response with its scores, in dataset order."""
         path, cursor = _of_run(self.status(run)["run"], "/items"), None
         while True:
@@ -148,7 +168,7 @@ class Client:
                 return
 
     def export(self, run: str, path: str | Path, **query: Any) -> None:
-        """Write the format that the suffix names."""
+        """Download a run's responses or its report, in the format that the suffix names."""
         from scoreyard.reports.render.exports import whole_file
 
         query = _given({"format": Path(path).suffix.lower().removeprefix("."), **query})
@@ -158,11 +178,16 @@ class Client:
         ):
             file.writelines(reply.iter_bytes())
 
-    def compare(self, baseline: str, candidate: str | None = None, **options: Any) -> Json:
-        return dict(self.call("GET", "/compare", baseline=baseline, candidate=candidate, **options))
+    def compare(
+        self, baseline: str, candidate: str | None = None, **options: Any
+    ) -> ComparisonResult:
+        """Compare two of `RUN` or `RUN:MODEL`, or all the pairs of one run."""
+        query = {"baseline": baseline, "candidate": candidate, **options}
+        return cast(ComparisonResult, self.call("GET", "/compare", **query))
 
-    def leaderboard(self, name: str) -> Json:
-        return dict(self.call("GET", f"/leaderboards/{quote(name, safe='')}"))
+    def leaderboard(self, name: str) -> Leaderboard:
+        """Return a leaderboard's entries, best first."""
+        return cast(Leaderboard, self.call("GET", f"/leaderboards/{quote(name, safe='')}"))
 
     def _json(self, method: str, path: str, **options: Any) -> Any:
         with self._request(method, path, **options) as reply:

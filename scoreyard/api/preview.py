@@ -1,9 +1,10 @@
-"""Trying a few items, for every interface."""
+"""Evaluates a few items without storing them, for the command line and the service alike."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from scoreyard.core.concurrency import run_async
+from scoreyard.reports.results import PreviewRecord
 from scoreyard.reports.run.preview import preview_records
 from scoreyard.runs.plan.planner import prepare
 from scoreyard.runs.preview import DatasetPreview, choose_items, preview_items, sent_messages
@@ -18,7 +19,7 @@ def preview_spec(
     dataset: str | None = None,
     indices: Sequence[int] = (),
     output: str | None = None,
-) -> list[dict[str, Any]]:
+) -> list[PreviewRecord]:
     """Evaluate each dataset's first items, or those at `indices`, and store nothing.
 
     An `output` is scored in place of a model's.
@@ -29,9 +30,10 @@ def preview_spec(
     return describe_previews(prepared.plan, tried)
 
 
-def describe_previews(plan: Plan, tried: list[DatasetPreview]) -> list[dict[str, Any]]:
-    """Return records as `items` gives them, each with the `messages` that its model was sent."""
-    records, models = [], [model.name for model in plan.models]
+def describe_previews(plan: Plan, tried: list[DatasetPreview]) -> list[Any]:
+    """Return a `PreviewRecord` for each response, with the messages that its model was sent."""
+    records: list[PreviewRecord] = []
+    models = [model.name for model in plan.models]
     for each in tried:
         items = {row[1]: row[-1] for row in each.rows}
         for record in preview_records(plan, each.dataset, each.rows, each.results):

@@ -1,5 +1,6 @@
 """The command line: a thin shell over the library.
 
+May import `web`, `api` and the packages below them.
 Commands import what they need when they run, so that `--help` and `status` start quickly.
 """
 
@@ -71,6 +72,7 @@ _add("Service", serve.serve)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the `scoreyard` command. Bad input exits with 2, and any other known error with 1."""
     tune_process()
     restore_user_home()
     try:

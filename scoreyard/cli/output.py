@@ -2,10 +2,12 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from scoreyard.reports.render.tables import Table
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON only, with unrounded numbers.")]
 RunName = Annotated[
@@ -16,35 +18,36 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def plain(text: object) -> str:
-    """Text from models and data must not be able to steer the terminal."""
+    """Escape control characters, so that text from models and data can't steer the terminal."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text).replace("\r\n", "\n"))
 
 
 def say(text: str) -> None:
+    """Print a message to standard error."""
     print(plain(text), file=sys.stderr, flush=True)
 
 
 def show(text: str = "") -> None:
+    """Print a result to standard output."""
     print(plain(text))
 
 
 def show_json(value: Any) -> None:
+    """Print a value to standard output as one line of JSON."""
     import msgspec
 
     sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
-def show_table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], right: Sequence[str] = ()
-) -> None:
-    """`right` names the columns of numbers."""
+def show_table(table: Table) -> None:
+    """Print a table's headings and rows, with numbers aligned to the right."""
     from rich.cells import cell_len
 
-    lines = [header, *([" ".join(plain(cell).split()) for cell in row] for row in rows)]
+    lines = [[" ".join(plain(text).split()) for text in row] for row in table.texts()]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = []
-        for name, cell, width in zip(header, line, widths, strict=True):
+        for column, cell, width in zip(table.columns, line, widths, strict=True):
             padding = " " * (width - cell_len(cell))
-            cells.append(padding + cell if name in right else cell + padding)
-        typer.secho("  ".join(cells).rstrip(), bold=line is header)
+            cells.append(padding + cell if column.numeric else cell + padding)
+        typer.secho("  ".join(cells).rstrip(), bold=line is lines[0])

@@ -1,0 +1,4 @@
+"""The commands, a few related ones to a module.
+
+May use `views`.
+"""

@@ -1,7 +1,6 @@
 """Commands that follow models across runs: leaderboard and history."""
 
-import time
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -30,7 +29,7 @@ def create(
     """Make a leaderboard, with a run as its first entry."""
     from scoreyard.reports.boards.leaderboards import create_board
 
-    create_board(*_about(name, source))
+    create_board(*_resolve(name, source))
     say(f"Made the leaderboard {name}.")
 
 
@@ -39,7 +38,7 @@ def add(name: Name, entry: Entry) -> None:
     """Enter a run that has the leaderboard's data and metrics."""
     from scoreyard.reports.boards.leaderboards import add_run
 
-    add_run(*_about(name, entry))
+    add_run(*_resolve(name, entry))
     say(f"Added {entry} to {name}.")
 
 
@@ -48,7 +47,7 @@ def remove(name: Name, entry: Entry) -> None:
     """Take an entry off. Its run stays."""
     from scoreyard.reports.boards.leaderboards import remove_run
 
-    remove_run(*_about(name, entry))
+    remove_run(*_resolve(name, entry))
     say(f"Removed {entry} from {name}.")
 
 
@@ -65,13 +64,13 @@ def delete(name: Name) -> None:
 def list_(as_json: AsJson = False) -> None:
     """List the leaderboards."""
     from scoreyard.reports.boards.leaderboards import list_boards
+    from scoreyard.reports.render.board_tables import boards_table
 
     found = list_boards(_store())
     if as_json:
         show_json(found)
     elif found:
-        rows = [(board["name"], board["entries"], _day(board["created"])) for board in found]
-        show_table(("Name", "Entries", "Created"), rows, ("Entries",))
+        show_table(boards_table(found))
     else:
         say("There are none yet. `scoreyard leaderboard create NAME --from RUN` makes one.")
 
@@ -79,24 +78,21 @@ def list_(as_json: AsJson = False) -> None:
 @leaderboard.command("show")
 def show_(name: Name, as_json: AsJson = False) -> None:
     """Show the entries, best first."""
+    from scoreyard.cli.views.reports import print_table
     from scoreyard.reports.boards.leaderboards import show_board
-    from scoreyard.reports.render import tables
+    from scoreyard.reports.render.board_tables import leaderboard_table
 
     board = show_board(_store(), name)
     if as_json:
         show_json(board)
         return
-    datasets, rows = board["datasets"], []
-    for entry in board["entries"]:
-        row = {"Rank": None, "Model": entry["model"], **tables.score_cells(entry)}
-        row |= tables.rank_cells(entry)
-        if 1 < len(datasets) <= _MOST_DATASET_COLUMNS:
-            # The space keeps a dataset's name apart from the other columns' names.
-            row |= {f" {n}": tables.score_cells(d)["Score"] for n, d in entry["datasets"].items()}
-        rows.append(row | {"Run": entry["run"], "Status": _status(entry)})
+    datasets = board["datasets"]
     sizes = (f"{n} ({'a sample of ' * d['limited']}{d['items']})" for n, d in datasets.items())
     show(f"{name}: {', '.join(sizes)}")
-    _print(rows, board["entries"])
+    if board["entries"]:
+        print_table(leaderboard_table(board, most_datasets=_MOST_DATASET_COLUMNS))
+    else:
+        show("There are no entries.")
 
 
 def history(
@@ -107,8 +103,9 @@ def history(
     as_json: AsJson = False,
 ) -> None:
     """Show a model's scores over time or training steps, and mark real drops."""
+    from scoreyard.cli.views.reports import print_table
     from scoreyard.reports.boards.history import model_history
-    from scoreyard.reports.render import tables
+    from scoreyard.reports.render.board_tables import history_table
 
     found = model_history(_store(), model, last=last)
     if as_json:
@@ -117,40 +114,8 @@ def history(
     for line in found["lines"]:
         measured = (f"{name} ({', '.join(metrics)})" for name, metrics in line["datasets"].items())
         show(f"{model} on {', '.join(measured)}")
-        rows = [
-            {"Step": point["step"], "Started": _day(point["created"]), "Run": point["run"]}
-            | tables.score_cells(point)
-            | {"Change": tables.number(point["change"], "+.1f"), "Status": _status(point)}
-            | {"Note": {True: "drop", None: "may be a drop"}.get(point["drop"])}
-            for point in line["points"]
-        ]
-        _print(rows, line["points"])
+        print_table(history_table(line["points"]))
         show()
-
-
-def _print(rows: list[dict[str, Any]], entries: list[dict[str, Any]]) -> None:
-    from scoreyard.cli.views.reports import print_table
-    from scoreyard.reports.render import tables
-
-    if not rows:
-        show("There are no entries.")
-        return
-    print_table(tables.table("", rows, ["Started"]))
-    if any(entry["range"] and not entry["complete"] for entry in entries):
-        show(f"\n{tables.INCOMPLETE}")
-    for run, message in {e["run"]: e["message"] for e in entries if e["message"]}.items():
-        show(f"Run {run}: {message}")
-
-
-def _status(entry: dict[str, Any]) -> str:
-    if entry["complete"]:
-        return ""
-    status = entry["status"].replace("completed", "incomplete").replace("_", " ")
-    return "{}, {done}/{total}".format(status, **entry["progress"])
-
-
-def _day(moment: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
 
 
 def _store() -> Store:
@@ -159,7 +124,7 @@ def _store() -> Store:
     return open_store()
 
 
-def _about(name: str, entry: str) -> tuple[Store, str, Run, str | None]:
+def _resolve(name: str, entry: str) -> tuple[Store, str, Run, str | None]:
     from scoreyard.reports.compare.pairing import find_side
 
     side = find_side(_store(), entry)

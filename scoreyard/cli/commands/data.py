@@ -67,6 +67,7 @@ def _pairs(given: list[str] | None, option: str) -> dict[str, str]:
 def benchmarks(as_json: AsJson = False) -> None:
     """List the benchmarks that `builtin:` can name."""
     from scoreyard.data.benchmarks.catalogue import benchmark_files, load_benchmark
+    from scoreyard.reports.render.tables import CountCell, Row, Table, TextCell
 
     entries = []
     for name, path in benchmark_files().items():
@@ -79,8 +80,14 @@ def benchmarks(as_json: AsJson = False) -> None:
     if as_json:
         show_json(entries)
         return
-    rows = (
-        [each["name"], each["shots"], ", ".join(each["metrics"]), each["licence"], each["about"]]
+    rows: list[Row] = [
+        {
+            "Name": TextCell(each["name"]),
+            "Shots": CountCell(each["shots"]),
+            "Metrics": TextCell(", ".join(each["metrics"])),
+            "Licence": TextCell(each["licence"]),
+            "About": TextCell(each["about"]),
+        }
         for each in entries
-    )
-    show_table(["Name", "Shots", "Metrics", "Licence", "About"], rows, right=["Shots"])
+    ]
+    show_table(Table(rows))

@@ -1,10 +1,10 @@
 """Commands that look after runs: runs, status, stop and delete."""
 
-import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from scoreyard.cli.commands.results import open_run
 from scoreyard.cli.output import AsJson, RunName, say, show, show_json, show_table
 
 if TYPE_CHECKING:
@@ -30,10 +30,7 @@ def runs(
 
 def status(name: RunName = "latest", as_json: AsJson = False) -> None:
     """Show how far a run has come."""
-    from scoreyard.store.database import open_store
-    from scoreyard.store.runs import find_run
-
-    run = find_run(open_store(), name)
+    _, run = open_run(name)
     if as_json:
         show_json(run.summary())
         return
@@ -44,11 +41,9 @@ def status(name: RunName = "latest", as_json: AsJson = False) -> None:
 
 def stop(name: RunName) -> None:
     """Stop a run from another terminal. It can be continued."""
-    from scoreyard.store.database import open_store
-    from scoreyard.store.runs import find_run, stop_run
+    from scoreyard.store.runs import stop_run
 
-    store = open_store()
-    run = stop_run(store, find_run(store, name))
+    run = stop_run(*open_run(name))
     state = "is stopping" if run.status == "running" else f"is {run.status}"
     say(f"Run {run.id} {state}, with {run.done} of {run.total} done.")
 
@@ -58,11 +53,9 @@ def delete(
 ) -> None:
     """Delete a run and its results."""
     from scoreyard.core.errors import InputError
-    from scoreyard.store.database import open_store
-    from scoreyard.store.runs import delete_run, find_run
+    from scoreyard.store.runs import delete_run
 
-    store = open_store()
-    run = find_run(store, name)
+    store, run = open_run(name)
     if not run.id.startswith(name):
         raise InputError(f"Delete a run by its id. The newest match for {name!r} is {run.id}.")
     if run.status == "running":
@@ -72,11 +65,24 @@ def delete(
 
 
 def _show_runs(found: list[Run]) -> None:
-    rows = (
-        (
-            *(run.id, run.name, run.status, f"{run.done}/{run.total}", run.failed),
-            time.strftime("%Y-%m-%d %H:%M", time.localtime(run.created)),
-        )
-        for run in found
+    from scoreyard.reports.render.tables import (
+        CountCell,
+        FractionCell,
+        Row,
+        Table,
+        TextCell,
+        TimeCell,
     )
-    show_table(("Run", "Name", "Status", "Done", "Failed", "Started"), rows, ("Done", "Failed"))
+
+    rows: list[Row] = [
+        {
+            "Run": TextCell(run.id),
+            "Name": TextCell(run.name),
+            "Status": TextCell(run.status),
+            "Done": FractionCell(run.done, run.total),
+            "Failed": CountCell(run.failed),
+            "Started": TimeCell(run.created),
+        }
+        for run in found
+    ]
+    show_table(Table(rows))

@@ -2,7 +2,7 @@
 
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,7 @@ from scoreyard.cli.output import AsJson, RunName, say, show_json
 from scoreyard.core.errors import InputError
 
 if TYPE_CHECKING:
+    from scoreyard.reports.results import Report
     from scoreyard.store.database import Store
     from scoreyard.store.runs import Run
 
@@ -28,7 +29,7 @@ def report(
     name: RunName = "latest",
     as_json: AsJson = False,
     details: Annotated[
-        bool, typer.Option("--details", help="Add categories, distributions and telling items.")
+        bool, typer.Option("--details", help="Add categories, distributions and example items.")
     ] = False,
     weight: Annotated[
         list[str] | None, typer.Option(metavar="DATASET[.METRIC]=W", help="Try another weight.")
@@ -96,7 +97,7 @@ def export(
     category: Category = None,
     failed: Failed = None,
     passed: Passed = None,
-    language: Annotated[str, typer.Option(help="Of an HTML report's headings: en or zh.")] = "en",
+    language: Annotated[str, typer.Option(help="Of the report's tables: en or zh.")] = "en",
 ) -> None:
     """Write a run's responses, or its report, to a file."""
     from scoreyard.reports.render.exports import export_run
@@ -107,13 +108,15 @@ def export(
     say("\n".join([f"Wrote {written['path']}.", *written["notes"]]))
 
 
-def show_report(report: dict[str, Any], as_json: bool) -> None:
+def show_report(report: Report, as_json: bool) -> None:
+    """Print a report as JSON or as tables."""
     from scoreyard.cli.views.reports import print_report
 
     (show_json if as_json else print_report)(report)
 
 
 def open_run(name: str) -> tuple[Store, Run]:
+    """Open the store, and find a run in it by its id, its name or `latest`."""
     from scoreyard.store.database import open_store
     from scoreyard.store.runs import find_run
 

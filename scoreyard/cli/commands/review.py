@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from scoreyard.cli.commands.results import open_run
 from scoreyard.cli.output import AsJson, RunName, say, show, show_json, show_table
 
 if TYPE_CHECKING:
-    from scoreyard.store.database import Store
     from scoreyard.store.runs import Run
 
 labels = typer.Typer(help="Have people label a run's responses.", no_args_is_help=True)
@@ -27,7 +27,7 @@ def status(name: RunName, as_json: AsJson = False) -> None:
     from scoreyard.review.progress import review_progress
     from scoreyard.review.reviews import open_reviews
 
-    found = [review_progress(review) for review in open_reviews(*_open(name))]
+    found = [review_progress(review) for review in open_reviews(*open_run(name))]
     if as_json:
         show_json(found)
     elif not found:
@@ -57,7 +57,7 @@ def export(
         raise InputError("Labels go out in a workbook. Give a name that ends in .xlsx.")
     if file.exists():
         raise InputError(f"{file} exists, and may hold someone's labels. Give another name.")
-    review = find_review(*_open(name), metric)
+    review = find_review(*open_run(name), metric)
     with whole_file(file) as target:
         content, count = export_tasks(review, labeller, rows)
         target.write(content)
@@ -69,7 +69,7 @@ def import_(name: RunName, file: File, labeller: Labeller = None, as_json: AsJso
     """Take the labels of a workbook, filled wholly or in part."""
     from scoreyard.review.workbook import import_labels
 
-    counts = import_labels(*_open(name), file, labeller)
+    counts = import_labels(*open_run(name), file, labeller)
     if as_json:
         show_json(counts)
         return
@@ -83,7 +83,7 @@ def release(name: RunName, labeller: Labeller = None) -> None:
     """Free for others the responses that are held for one labeller, or for all."""
     from scoreyard.review.labelling import release_holds
 
-    say(f"Released {release_holds(*_open(name), labeller):,} responses.")
+    say(f"Released {release_holds(*open_run(name), labeller):,} responses.")
 
 
 def audit(
@@ -100,7 +100,7 @@ def audit(
     from scoreyard.review.audit import audit_report, draw_sample
     from scoreyard.review.reviews import find_audit
 
-    review = find_audit(*_open(name), metric)
+    review = find_audit(*open_run(name), metric)
     if sample:
         draw_sample(review, sample, seed, overlap)
     report = audit_report(review)
@@ -112,6 +112,7 @@ def audit(
 
 
 def explain_labelling(run: Run) -> None:
+    """Tell the user that a run needs labels, and how to give them."""
     say(
         f"Run {run.id} waits for people's labels. Give them on the pages (`scoreyard serve`), "
         f"or in Excel: `scoreyard labels export {run.id} labels.xlsx`."
@@ -119,20 +120,25 @@ def explain_labelling(run: Run) -> None:
 
 
 def _print_progress(progress: dict[str, Any]) -> None:
+    from scoreyard.reports.render.tables import CountCell, Table, TextCell
+
     held = f", {progress['held']:,} held" * bool(progress["held"])
     kind = " (audit)" * progress["audit"]
     show(
         f"{progress['metric']}{kind}: {progress['done']:,} of {progress['total']:,} labelled{held}"
     )
     if progress["labellers"]:
-        show_table(("Labeller", "Labels"), progress["labellers"].items(), ("Labels",))
+        counts = progress["labellers"].items()
+        show_table(
+            Table([{"Labeller": TextCell(who), "Labels": CountCell(n)} for who, n in counts])
+        )
     if found := progress["agreement"]:
         show(f"Labellers agree on {_rate(found)}. Krippendorff's alpha: {_index(found['alpha'])}")
 
 
 def _print_audit(report: dict[str, Any]) -> None:
     from scoreyard.cli.views.reports import print_table
-    from scoreyard.review.tables import corrected_table
+    from scoreyard.review.tables import confusion_table, corrected_table
 
     _print_progress(report)
     if not report["labellers"]:
@@ -142,9 +148,7 @@ def _print_audit(report: dict[str, Any]) -> None:
         show(f"\nThe judge has people's label on {_rate(found)}. Kappa: {_index(judge['kappa'])}")
     if found := judge["pass_agreement"]:
         show(f"It agrees about passing on {_rate(found)}.\n")
-    names, counts = judge["confusion"]["labels"], judge["confusion"]["counts"]
-    rows = [(name, *row) for name, row in zip(names, counts, strict=True)]
-    show_table(("Judge \\ people", *names), rows, names)
+    show_table(confusion_table(report))
     print_table(corrected_table(report))
 
 
@@ -155,11 +159,3 @@ def _rate(found: dict[str, Any]) -> str:
 
 def _index(value: float | None) -> str:
     return "none, with one label in use" if value is None else f"{value:.2f}"
-
-
-def _open(name: str) -> tuple[Store, Run]:
-    from scoreyard.store.database import open_store
-    from scoreyard.store.runs import find_run
-
-    store = open_store()
-    return store, find_run(store, name)

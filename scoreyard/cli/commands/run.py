@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from scoreyard.cli.commands.results import open_run, show_report
 from scoreyard.cli.commands.review import explain_labelling
 from scoreyard.cli.options import SpecOptions, SpecPath, spec_options
 from scoreyard.cli.output import AsJson, RunName, say, show, show_json, show_table
@@ -78,11 +79,9 @@ def rescore(
 ) -> None:
     """Score a run's responses with its spec as it is now, or with another, calling no candidate."""
     from scoreyard.runs.commands import plan_rescoring
-    from scoreyard.store.database import open_store
-    from scoreyard.store.runs import find_run
 
-    store, overrides = open_store(), options.overrides()
-    prepared = plan_rescoring(store, find_run(store, name), spec, overrides, fresh)
+    store, found = open_run(name)
+    prepared = plan_rescoring(store, found, spec, options.overrides(), fresh)
     _start(store, prepared, executor, dry_run, as_json)
 
 
@@ -104,23 +103,27 @@ def _start(
         return
     with watching() as observer:
         ended = commands.start(store, prepared, executor, observer, entered)
-    conclude(store, ended, as_json)
+    _report_and_exit(store, ended, as_json)
 
 
 def _show_forecast(forecast: dict[str, Any]) -> None:
+    from scoreyard.reports.render.tables import CountCell, MoneyCell, Row, Table, TextCell
+
     if forecast["continues"]:
         show(f"This would continue the interrupted run {forecast['continues']}.")
-    header = "Role", "Model", "Calls", "Tokens in", "Tokens out", "Cost"
-    rows = [
-        (
-            *(role, name),
-            *(f"{entry[key]:,}" for key in ("calls", "input_tokens", "output_tokens")),
-            "-" if entry["cost"] is None else f"{entry['cost']:.4f}",
-        )
+    rows: list[Row] = [
+        {
+            "Role": TextCell(role),
+            "Model": TextCell(name),
+            "Calls": CountCell(entry["calls"]),
+            "Tokens in": CountCell(entry["input_tokens"]),
+            "Tokens out": CountCell(entry["output_tokens"]),
+            "Cost": MoneyCell(entry["cost"]),
+        }
         for role, section in (("candidate", "models"), ("judge", "judges"))
         for name, entry in forecast[section].items()
     ]
-    show_table(header, rows, header[2:])
+    show_table(Table(rows))
     if any(forecast["reused"].values()):
         show(
             "{responses:,} responses and {scores:,} scores would be reused.".format(
@@ -143,11 +146,8 @@ def retry(name: RunName, as_json: AsJson = False, executor: ExecutorOption = "au
 def _continue(name: str, as_json: bool, executor: Executor, finished: bool) -> None:
     from scoreyard.cli.views.progress import watching
     from scoreyard.runs import commands
-    from scoreyard.store.database import open_store
-    from scoreyard.store.runs import find_run
 
-    store = open_store()
-    found = find_run(store, name)
+    store, found = open_run(name)
     if finished and found.done + found.failed < found.total and found.interrupted:
         raise InputError(f"Run {found.id} has not finished. Use `scoreyard resume {found.id}`.")
     if found.status == "completed" and not (finished and found.failed):
@@ -155,11 +155,11 @@ def _continue(name: str, as_json: bool, executor: Executor, finished: bool) -> N
     else:
         with watching() as observer:
             commands.resume(store, found, executor, observer)
-    conclude(store, found, as_json)
+    _report_and_exit(store, found, as_json)
 
 
-def conclude(store: Store, ended: Run, as_json: bool) -> None:
-    from scoreyard.cli.commands.results import show_report
+def _report_and_exit(store: Store, ended: Run, as_json: bool) -> None:
+    """Print an ended run's report, and exit with 1 if it stopped or has failed items."""
     from scoreyard.reports.run.report import build_report
 
     if ended.interrupted:

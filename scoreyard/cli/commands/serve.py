@@ -1,4 +1,4 @@
-"""The command that runs the standing service."""
+"""The command that runs the HTTP service."""
 
 import os
 from pathlib import Path

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from scoreyard.store.database import Store
     from scoreyard.store.runs import Run
 
-_LOOK_SECONDS = 2
+_POLL_SECONDS = 2
 
 
 @spec_options("judge", "api_key_env", "var")
@@ -60,7 +60,7 @@ def watch(
                 failed = True
         if once and not watcher.settling:
             raise typer.Exit(int(failed))
-        time.sleep(min(_LOOK_SECONDS, max(settle, 0.1)))
+        time.sleep(min(_POLL_SECONDS, max(settle, 0.1)))
 
 
 def _has_board(store: Store, board: str) -> bool:

@@ -1,0 +1,4 @@
+"""Prints results and progress in the terminal.
+
+Uses no sibling subpackage.
+"""

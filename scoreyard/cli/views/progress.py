@@ -15,7 +15,9 @@ _RATE_SECONDS = 30
 _LINE_SECONDS = 5
 
 
-class _Pace:
+class _RateMeter:
+    """Measures the recent rate of progress, and estimates the time left."""
+
     def __init__(self) -> None:
         self._marks: deque[tuple[float, int]] = deque()
         self._initial: int | None = None
@@ -37,8 +39,10 @@ class _Pace:
 
 
 class Lines(RunObserver):
+    """Prints a line of progress every few seconds, for logs and pipes."""
+
     def __init__(self) -> None:
-        self._pace, self._shown = _Pace(), time.monotonic()
+        self._pace, self._shown = _RateMeter(), time.monotonic()
 
     def note(self, text: str) -> None:
         say(text)
@@ -52,7 +56,9 @@ class Lines(RunObserver):
             say(f"{counts}, failed {run.failed}" + (f", {pace}" if pace else ""))
 
 
-class Bars(RunObserver):
+class ProgressBars(RunObserver):
+    """Draws live bars of the responses that are inferred, scored and failed."""
+
     def __init__(self) -> None:
         from rich.console import Console
         from rich.progress import BarColumn, MofNCompleteColumn, Progress
@@ -60,7 +66,7 @@ class Bars(RunObserver):
         columns = "{task.description}", BarColumn(), MofNCompleteColumn(), "{task.fields[pace]}"
         self.bars = Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
         self._tasks = {
-            name: (self.bars.add_task(name, pace="", visible=False), _Pace())
+            name: (self.bars.add_task(name, pace="", visible=False), _RateMeter())
             for name in ("inferred", "scored", "failed")
         }
 
@@ -81,9 +87,10 @@ class Bars(RunObserver):
 
 @contextmanager
 def watching() -> Iterator[RunObserver]:
+    """Yield an observer that shows progress in the way that suits standard error."""
     if not sys.stderr.isatty():
         yield Lines()
         return
-    observer = Bars()
+    observer = ProgressBars()
     with observer.bars:
         yield observer

@@ -1,0 +1,4 @@
+"""Turns stored item scores into totals, intervals and ranks.
+
+Uses no sibling subpackage.
+"""

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from scoreyard.core.errors import InputError, suggest
 from scoreyard.reports.aggregate.values import DatasetValues, Positions
+from scoreyard.reports.results import Figures, ScoreEstimate
 from scoreyard.stats.estimates import Estimate, Stratum, estimate
 from scoreyard.stats.reducers import reducer
 from scoreyard.stats.sampling import Floats, total
@@ -30,6 +30,7 @@ class DatasetScores:
     """How many responses each metric lacks."""
 
     def stratum(self, values: Floats) -> Stratum:
+        """Return `values`, `floor` or `ceiling` with the weights, as `stats` takes them."""
         return Stratum(values, self.metric_weights, self.weight, self.groups)
 
     def alone(self, metric: int | None = None) -> DatasetScores:
@@ -51,6 +52,7 @@ class DatasetScores:
 
 
 def sheet_of(dataset: DatasetValues, model: int) -> DatasetScores:
+    """Scale one model's values to 0..1, and reduce each item's samples to one value."""
     plan = dataset.plan
     unscored = [int(np.isnan(dataset.of(model, n)).sum()) for n in range(len(plan.metrics))]
     tables = np.empty((3 if any(unscored) else 1, len(plan.metrics), dataset.values.shape[2]))
@@ -74,61 +76,67 @@ def _scaled(dataset: DatasetValues, model: int, metric: int) -> Floats:
     return scaled
 
 
-def sheets_of(datasets: Sequence[DatasetValues], model: int) -> list[DatasetScores]:
+def model_scores(datasets: Sequence[DatasetValues], model: int) -> list[DatasetScores]:
+    """Return one model's scores on each dataset."""
     return [sheet_of(dataset, model) for dataset in datasets]
 
 
-def scopes(sheets: Sequence[DatasetScores]) -> dict[str, list[DatasetScores]]:
+def scopes(scores: Sequence[DatasetScores]) -> dict[str, list[DatasetScores]]:
     """Return all that has a score: "" for the total, each `DATASET` and each `DATASET.METRIC`."""
-    found = {"": list(sheets)}
-    for sheet in sheets:
-        found[sheet.name] = [sheet.alone()]
-        for place, metric in enumerate(sheet.metrics):
-            found.setdefault(f"{sheet.name}.{metric}", [sheet.alone(place)])
+    found = {"": list(scores)}
+    for part in scores:
+        found[part.name] = [part.alone()]
+        for place, metric in enumerate(part.metrics):
+            found.setdefault(f"{part.name}.{metric}", [part.alone(place)])
     return found
 
 
-def scope(sheets: Sequence[DatasetScores], name: str) -> list[DatasetScores]:
-    if name not in (known := scopes(sheets)):
+def scope(scores: Sequence[DatasetScores], name: str) -> list[DatasetScores]:
+    """Return the one of `scopes` that has this name, or raise `InputError`."""
+    if name not in (known := scopes(scores)):
         raise InputError(f"There is no score called {name!r}. {suggest(name, filter(None, known))}")
     return known[name]
 
 
-def strata(sheets: Sequence[DatasetScores]) -> list[Stratum]:
-    return [sheet.stratum(sheet.values) for sheet in sheets]
+def strata(scores: Sequence[DatasetScores]) -> list[Stratum]:
+    """Return the scored values with their weights, as `stats` takes them."""
+    return [part.stratum(part.values) for part in scores]
 
 
-def extremes(sheets: Sequence[DatasetScores]) -> tuple[list[Stratum], list[Stratum]]:
+def extremes(scores: Sequence[DatasetScores]) -> tuple[list[Stratum], list[Stratum]]:
     """Return the worst and the best that the results can become."""
-    return [s.stratum(s.floor) for s in sheets], [s.stratum(s.ceiling) for s in sheets]
+    return [s.stratum(s.floor) for s in scores], [s.stratum(s.ceiling) for s in scores]
 
 
-def is_complete(sheets: Sequence[DatasetScores]) -> bool:
-    return not any(any(sheet.unscored) for sheet in sheets)
+def is_complete(scores: Sequence[DatasetScores]) -> bool:
+    """Return whether every response has a score on every metric."""
+    return not any(any(part.unscored) for part in scores)
 
 
-def figures(sheets: Sequence[DatasetScores]) -> dict[str, Any]:
+def figures(scores: Sequence[DatasetScores]) -> Figures:
     """Return the score, its interval, and the range that unscored responses leave open."""
-    found, complete = estimate(strata(sheets)), is_complete(sheets)
-    ends = [found, found] if complete else [total(end) for end in extremes(sheets)]
+    found, complete = estimate(strata(scores)), is_complete(scores)
+    ends = [found, found] if complete else [total(end) for end in extremes(scores)]
     span = [points(end.mean) for end in ends if end] or [0.0, 100.0]
     return {**described(found), "complete": complete, "range": span}
 
 
-def described(found: Estimate | None) -> dict[str, Any]:
+def described(found: Estimate | None) -> ScoreEstimate:
+    """Convert an estimate on 0..1 to a score and an interval in points."""
     if found is None:
         return {"score": None, "interval": None}
     return {"score": points(found.mean), "interval": [points(found.low), points(found.high)]}
 
 
-def estimate_of(entry: dict[str, Any]) -> Estimate | None:
-    """The reverse of `described`."""
-    if entry["score"] is None:
+def estimate_of(entry: ScoreEstimate) -> Estimate | None:
+    """Convert a score in points back to an estimate on 0..1."""
+    if entry["score"] is None or entry["interval"] is None:
         return None
     return Estimate(*(value / 100 for value in (entry["score"], *entry["interval"])))
 
 
 def points(share: float) -> float:
+    """Convert 0..1 to 0..100."""
     return exact(100 * share)
 
 

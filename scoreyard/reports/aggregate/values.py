@@ -18,24 +18,29 @@ from scoreyard.store.schema import items, scores
 from scoreyard.store.snapshots import snapshot_number
 
 Positions = NDArray[np.intp]
-Cell = tuple[int, int]
-"""A model and a metric."""
+ModelMetric = tuple[int, int]
+"""The positions of a model and a metric in the plan."""
 
 _ROWS_A_READ = 500  # Small enough that the garbage collector rarely looks at the rows twice.
 
 
 @dataclass
 class DatasetValues:
+    """Every model's stored scores on one dataset."""
+
     plan: PlannedDataset
     values: Floats
     """Models x metrics x items x samples, on each metric's own scale. NaN: unscored."""
     failed: NDArray[np.bool_]
     """Which of the unscored were tried."""
     groups: Positions | None
-    labels: defaultdict[Cell, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    counts: dict[Cell, list[int]] = field(default_factory=dict)
+    labels: defaultdict[ModelMetric, Counter[str]] = field(
+        default_factory=lambda: defaultdict(Counter)
+    )
+    counts: dict[ModelMetric, list[int]] = field(default_factory=dict)
 
     def of(self, model: int, metric: int) -> Floats:
+        """Return one model's values on one metric, as items x samples."""
         return self.values[model, metric, :, : self.plan.samples(model)]
 
     def part(self, positions: Positions, metrics: list[int] | None = None) -> DatasetValues:
@@ -48,10 +53,12 @@ class DatasetValues:
 
 
 def load_values(store: Store, run: Run, plan: Plan) -> list[DatasetValues]:
+    """Read a run's scores, for each dataset of its plan."""
     return [_load(store, run, place, dataset) for place, dataset in enumerate(plan.datasets)]
 
 
 def load_categories(store: Store, dataset: PlannedDataset) -> dict[str, Positions]:
+    """Return the positions of each category's items, by its name."""
     members = defaultdict(list)
     for position, name in _named(store, dataset, items.c.category):
         members[name].append(position)

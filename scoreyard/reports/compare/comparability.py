@@ -7,6 +7,7 @@ from typing import Any
 
 from scoreyard.core.keys import digest
 from scoreyard.core.records import Item, encode
+from scoreyard.core.translation import Translatable, joined
 from scoreyard.data.layouts.columns import assign_roles
 from scoreyard.scoring.registry import traits
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
@@ -65,31 +66,43 @@ def data_key(plan: Plan, dataset: PlannedDataset, items: Iterable[Item]) -> str:
 
 
 def name_differences(kind: str, wanted: Sequence[str], found: Sequence[str]) -> list[str]:
-    missing = [f"the {kind} {name} is missing" for name in wanted if name not in found]
-    return missing + [f"the {kind} {name} is extra" for name in found if name not in wanted]
+    """Say which datasets or metrics are missing from `found`, and which are extra."""
+    noun = Translatable(kind)
+    missing = (name for name in wanted if name not in found)
+    extra = (name for name in found if name not in wanted)
+    return [
+        *(Translatable("the {kind} {name} is missing", kind=noun, name=name) for name in missing),
+        *(Translatable("the {kind} {name} is extra", kind=noun, name=name) for name in extra),
+    ]
 
 
 def metric_differences(
     wanted: PlannedDataset, wanted_plan: Plan, found: PlannedDataset, found_plan: Plan
 ) -> list[str]:
     """Say how the metrics that share a name differ in meaning."""
-    theirs, differences = {metric.name: metric for metric in found.metrics}, []
+    theirs, differences = {metric.name: metric for metric in found.metrics}, list[str]()
     for metric in wanted.metrics:
         if (other := theirs.get(metric.name)) is None:
             continue
-        name = f"the metric {wanted.name}.{metric.name}"
         if other.identity != metric.identity:
-            differences.append(f"{name} has {_changes(metric, other)}")
-        elif _rival(metric, wanted_plan) != _rival(other, found_plan):
-            differences.append(f"{name} has another model as its baseline")
+            changes = _changes(metric, other)
+        elif _baseline(metric, wanted_plan) != _baseline(other, found_plan):
+            changes = Translatable("another model as its baseline")
+        else:
+            continue
+        name = f"{wanted.name}.{metric.name}"
+        differences.append(
+            Translatable("the metric {name} has {changes}", name=name, changes=changes)
+        )
     return differences
 
 
 def metric_names(dataset: PlannedDataset) -> list[str]:
+    """Return `DATASET.METRIC` for each of the dataset's metrics."""
     return [f"{dataset.name}.{metric.name}" for metric in dataset.metrics]
 
 
-def _rival(metric: PlannedMetric, plan: Plan) -> object:
+def _baseline(metric: PlannedMetric, plan: Plan) -> object:
     if metric.baseline is None:
         return None
     model = plan.models[metric.baseline]
@@ -100,17 +113,19 @@ def _changes(wanted: PlannedMetric, found: PlannedMetric) -> str:
     ours, theirs = wanted.options, found.options
     keys = ["type"] if ours["type"] != theirs["type"] else sorted({*ours, *theirs} - _APPLIED_LATER)
     changed = [
-        f"{key} {_brief(theirs.get(key))}, not {_brief(ours.get(key))}"
+        Translatable(
+            "{option} {found}, not {wanted}",
+            option=key,
+            found=_brief(theirs.get(key)),
+            wanted=_brief(ours.get(key)),
+        )
         for key in keys
         if ours.get(key) != theirs.get(key)
     ]
-    return "; ".join(changed) or ("another judge" if wanted.judges else "another version")
+    other = Translatable("another judge") if wanted.judges else Translatable("another version")
+    return joined("; ", changed or [other])
 
 
 def _brief(value: Any) -> str:
     text = encode(value)
     return text if len(text) <= 60 else f"{text[:40]}…{text[-19:]}"
-
-
-def listed(differences: Sequence[str]) -> str:
-    return "".join(f"\n  - {difference}" for difference in differences)

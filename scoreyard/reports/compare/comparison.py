@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from scoreyard.core.errors import InputError
+from scoreyard.core.phrases import in_language, run_note
+from scoreyard.core.translation import Translatable
 from scoreyard.reports.aggregate.totals import (
     DatasetScores,
     extremes,
@@ -18,6 +19,14 @@ from scoreyard.reports.aggregate.totals import (
 )
 from scoreyard.reports.compare.pairing import Pairing, find_side, model_pairs, pair_up
 from scoreyard.reports.compare.pairwise import pairwise_ratings
+from scoreyard.reports.results import (
+    ChangedItem,
+    ComparedModel,
+    ComparedPair,
+    ComparisonResult,
+    Difference,
+    Verdict,
+)
 from scoreyard.reports.run.details import lowest
 from scoreyard.reports.run.items import item_records
 from scoreyard.stats.comparisons import Comparison, compare, holm
@@ -37,11 +46,12 @@ def compare_runs(
     shared: bool = False,
     examples: int = 3,
     control_length: bool = False,
-) -> dict[str, Any]:
+    language: str = "en",
+) -> ComparisonResult:
     """Compare two of `RUN` or `RUN:MODEL`, or all the pairs of one run.
 
     Differences are the candidate minus the baseline, in points. A single pair comes with the
-    `examples` items that gained most, and those that lost most.
+    `examples` items that gained most, and those that lost most. The `notes` are in `language`.
     """
     if not 0 <= examples <= _MOST_EXAMPLES:
         raise InputError(f"Ask for 0 to {_MOST_EXAMPLES} examples.")
@@ -54,32 +64,39 @@ def compare_runs(
     pairing = pair_up(first, second, shared)
     ratings = pairwise_ratings(first, control_length) if together else {}
     if not pairs and not ratings:
-        named = f"{baseline} is" if candidate is None else f"{baseline} and {candidate} are both"
+        named = Translatable("{name} is", name=baseline)
+        if candidate is not None:
+            named = Translatable("{one} and {other} are both", one=baseline, other=candidate)
         raise InputError(
-            f"{named} one model of run {first.run.id}. "
-            "Name another run or RUN:MODEL to compare with."
+            "{named} one model of run {run}. Name another run or RUN:MODEL to compare with.",
+            code="one_model",
+            named=named,
+            run=first.run.id,
         )
     found = list(_compared(pairing, pairs, examples if len(pairs) == 1 else 0))
-    _conclude(found)
+    _correct(found)
     for pair in found:
-        _conclude(list(pair["parts"].values()))
+        _correct(list(pair["parts"].values()))
     runs = {side.run.id: side.run for side in (first, second)}.values()
-    messages = [f"Run {run.id}: {run.message}" for run in runs if run.message]
-    return {"pairs": found, "pairwise": ratings, "notes": pairing.notes + messages}
+    notes = [
+        *pairing.notes,
+        *(run_note(run.id, run.message, language) for run in runs if run.message),
+    ]
+    return {"pairs": found, "pairwise": ratings, "notes": [in_language(n, language) for n in notes]}
 
 
 def _compared(
     pairing: Pairing, pairs: list[tuple[str, str]], examples: int
-) -> Iterator[dict[str, Any]]:
-    totals: dict[tuple[str, str], dict[str, Any]] = {}
+) -> Iterator[ComparedPair]:
+    totals: dict[tuple[str, str], ComparedModel] = {}
 
-    def side(role: str, run: Run, model: str, sheets: list[DatasetScores]) -> dict[str, Any]:
+    def side(role: str, run: Run, model: str, scores: list[DatasetScores]) -> ComparedModel:
         if (role, model) not in totals:
-            totals[role, model] = {"run": run.id, "model": model, **figures(sheets)}
+            totals[role, model] = {"run": run.id, "model": model, **figures(scores)}
         return totals[role, model]
 
     for baseline, candidate in pairs:
-        before, after = pairing.sheets(baseline, candidate)
+        before, after = pairing.scores(baseline, candidate)
         yield {
             "baseline": side("baseline", pairing.baseline.run, baseline, before),
             "candidate": side("candidate", pairing.candidate.run, candidate, after),
@@ -89,9 +106,9 @@ def _compared(
         }
 
 
-def _parts(before: list[DatasetScores], after: list[DatasetScores]) -> dict[str, Any]:
+def _parts(before: list[DatasetScores], after: list[DatasetScores]) -> dict[str, Difference]:
     theirs, ours = scopes(before), scopes(after)
-    names = [sheet.name for sheet in after if len(after) > 1]
+    names = [part.name for part in after if len(after) > 1]
     names += [f"{s.name}.{metric}" for s in after if len(s.metrics) > 1 for metric in s.metrics]
     return {name: _difference(theirs[name], ours[name]) for name in names}
 
@@ -104,7 +121,7 @@ def worst_and_best(
     return compare(floor, old_ceiling), compare(ceiling, old_floor)
 
 
-def _difference(before: list[DatasetScores], after: list[DatasetScores]) -> dict[str, Any]:
+def _difference(before: list[DatasetScores], after: list[DatasetScores]) -> Difference:
     found, complete = compare(strata(after), strata(before)), is_complete(before + after)
     worst, best = (found, found) if complete else worst_and_best(before, after)
     return {
@@ -112,21 +129,23 @@ def _difference(before: list[DatasetScores], after: list[DatasetScores]) -> dict
         "interval": found and [points(found.low), points(found.high)],
         "p_value": found and found.p_value,
         "detectable": found and points(found.detectable),
-        **{name: getattr(found, name, 0) for name in ("items", "better", "worse")},
+        "items": found.items if found else 0,
+        "better": found.better if found else 0,
+        "worse": found.worse if found else 0,
         "complete": complete,
         "range": worst and best and [points(worst.difference), points(best.difference)],
         "verdict": _verdict(worst, best),
     }
 
 
-def _verdict(worst: Comparison | None, best: Comparison | None) -> str:
+def _verdict(worst: Comparison | None, best: Comparison | None) -> Verdict:
     if worst and worst.low > 0:
         return "better"
     return "worse" if best and best.high < 0 else "unclear"
 
 
-def _conclude(family: list[dict[str, Any]]) -> None:
-    """Correct a family of comparisons for their number."""
+def _correct(family: Sequence[Difference]) -> None:
+    """Add Holm's corrected p-values, and withdraw the verdicts that they don't support."""
     p_values = [1.0 if each["p_value"] is None else each["p_value"] for each in family]
     for each, corrected in zip(family, holm(p_values), strict=True):
         each["corrected_p_value"] = None if each["p_value"] is None else corrected
@@ -140,8 +159,8 @@ def _examples(
     before: list[DatasetScores],
     after: list[DatasetScores],
     count: int,
-) -> dict[str, list[dict[str, Any]]]:
-    found: dict[str, list[dict[str, Any]]] = {"better": [], "worse": []}
+) -> dict[str, list[ChangedItem]]:
+    found: dict[str, list[ChangedItem]] = {"better": [], "worse": []}
     for match, old, new in zip(pairing.matches, before, after, strict=True):
         if not (count and new.weight and any(new.metric_weights)):
             continue

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping
-from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -14,23 +13,24 @@ from scoreyard.reports.aggregate.totals import (
     DatasetScores,
     extremes,
     figures,
+    model_scores,
     points,
     scope,
-    sheets_of,
     strata,
 )
 from scoreyard.reports.compare.comparison import worst_and_best
 from scoreyard.reports.compare.pairing import Side, find_side, pair_up
 from scoreyard.reports.render.tables import number, span
+from scoreyard.reports.results import BaselineCheck, GateResult, MinimumCheck
 from scoreyard.stats.comparisons import Comparison, compare
 from scoreyard.stats.estimates import Estimate, estimate
 from scoreyard.stats.gates import Decision, at_least
 from scoreyard.stats.sampling import TIE
 from scoreyard.store.database import Store
 
-Check = dict[str, Any]
 Measured = Estimate | Comparison | None
 
+_WORST_FIRST = "fail", "inconclusive", "pass"
 _NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -43,8 +43,8 @@ def gate_run(
     margin: float = 1.0,
     exact: bool = False,
     shared: bool = False,
-) -> dict[str, Any]:
-    """Hold `RUN` or `RUN:MODEL` to minimum scores, and to losing at most `margin` points.
+) -> GateResult:
+    """Check that `RUN` or `RUN:MODEL` meets minimums, and is within `margin` of a baseline.
 
     Minimums go by "" for the total, `DATASET` or `DATASET.METRIC`. With `exact`, the scores
     themselves decide instead of their intervals.
@@ -54,43 +54,42 @@ def gate_run(
     if not all(0 <= value <= 100 for value in (margin, *(minimums or {}).values())):
         raise InputError("Minimums and the margin are in points, from 0 to 100.")
     side = find_side(store, candidate)
-    checks = [
-        _minimum(model, name, scope(sheets, name), minimum, exact)
+    checks: list[MinimumCheck | BaselineCheck] = [
+        _minimum(model, name, scope(scores, name), minimum, exact)
         for model in side.chosen
-        for sheets in [sheets_of(side.datasets, side.names.index(model))]
+        for scores in [model_scores(side.datasets, side.names.index(model))]
         for name, minimum in (minimums or {}).items()
     ]
     notes: list[str] = []
     if baseline is not None:
         pairing = pair_up(find_side(store, baseline), side, shared)
-        notes, pairs = pairing.notes, _rivals(pairing.baseline, side)
+        notes, pairs = list(map(str, pairing.notes)), _pairs_to_check(pairing.baseline, side)
         if pairing.baseline.run.id == side.run.id and all(old == new for old, new in pairs):
             raise InputError(
                 f"The baseline {baseline!r} is the run under test, {side.run.id}, so the gate "
                 "could only pass. A name means the newest run of that name: give the baseline's id."
             )
         for old, new in pairs:
-            rival = f"{pairing.baseline.run.id}:{old}"
-            checks.append(_regression(new, rival, *pairing.sheets(old, new), margin, exact))
-    decisions = {check["decision"] for check in checks}
-    decision = next(each for each in ("fail", "inconclusive", "pass") if each in decisions)
+            against = f"{pairing.baseline.run.id}:{old}"
+            checks.append(_regression(new, against, *pairing.scores(old, new), margin, exact))
+    decision = min((check["decision"] for check in checks), key=_WORST_FIRST.index)
     return {"run": side.run.id, "decision": decision, "checks": checks, "notes": notes}
 
 
-def _rivals(baseline: Side, candidate: Side) -> list[tuple[str, str]]:
-    """No candidate may go unchecked, so one without a namesake meets every baseline model."""
+def _pairs_to_check(baseline: Side, candidate: Side) -> list[tuple[str, str]]:
+    """Pair each candidate with the baseline model of its name, or failing that with every one."""
     return [
-        (rival, model)
+        (other, model)
         for model in candidate.chosen
-        for rival in ([model] if model in baseline.chosen else baseline.chosen)
+        for other in ([model] if model in baseline.chosen else baseline.chosen)
     ]
 
 
 def _minimum(
-    model: str, name: str, sheets: list[DatasetScores], minimum: float, exact: bool
-) -> Check:
-    shown = figures(sheets)
-    worst, best = map(estimate, extremes(sheets))
+    model: str, name: str, scores: list[DatasetScores], minimum: float, exact: bool
+) -> MinimumCheck:
+    shown = figures(scores)
+    worst, best = map(estimate, extremes(scores))
     detail = f"score {number(shown['score'])}"
     detail += f", 95% interval {span(shown['interval'])}" * bool(shown["interval"])
     detail += f", incomplete: could end at {span(shown['range'])}" * (not shown["complete"])
@@ -105,12 +104,12 @@ def _minimum(
 
 def _regression(
     model: str,
-    rival: str,
+    baseline: str,
     before: list[DatasetScores],
     after: list[DatasetScores],
     margin: float,
     exact: bool,
-) -> Check:
+) -> BaselineCheck:
     found, (worst, best) = compare(strata(after), strata(before)), worst_and_best(before, after)
     decision = _decide(worst, best, -margin, exact)
     identical = all(
@@ -133,7 +132,7 @@ def _regression(
             detail += f", incomplete: could end at {span(ends, '+.1f')}"
     return {
         "model": model,
-        "check": f"at most {margin:g} below {rival}",
+        "check": f"at most {margin:g} below {baseline}",
         "decision": decision,
         "detail": detail,
         "difference": found and points(found.difference),
@@ -148,8 +147,8 @@ def _decide(worst: Measured, best: Measured, minimum: float, exact: bool) -> Dec
     return decisions.pop() if len(decisions) == 1 else "inconclusive"
 
 
-def junit_xml(gate: dict[str, Any]) -> str:
-    """A failed check is a failure, and an inconclusive one is an error."""
+def junit_xml(gate: GateResult) -> str:
+    """Return JUnit XML in which a failed check is a failure, and an inconclusive one an error."""
     decisions = [check["decision"] for check in gate["checks"]]
     root = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from scoreyard.core.errors import InputError, suggest
-from scoreyard.core.phrases import count_items
+from scoreyard.core.phrases import bulleted, count_items
+from scoreyard.core.translation import Translatable
 from scoreyard.reports.aggregate.totals import DatasetScores, sheet_of
 from scoreyard.reports.aggregate.values import DatasetValues, Positions, load_values
 from scoreyard.reports.compare import comparability
@@ -18,18 +19,25 @@ from scoreyard.store.runs import Run, find_run, load_plan
 
 
 class Side:
-    """A run, and those of its models that are meant."""
+    """One side of a comparison: a run, with all its models or one of them `chosen`."""
 
     def __init__(self, store: Store, run: Run, model: str | None = None) -> None:
         self.store, self.run, self.plan = store, run, load_plan(store, run)
         self.names = [planned.name for planned in self.plan.models]
         if model is not None and model not in self.names:
-            raise InputError(f"Run {run.id} has no model {model!r}. {suggest(model, self.names)}")
+            raise InputError(
+                "Run {run} has no model {model!r}. {hint}",
+                code="no_model_in_run",
+                run=run.id,
+                model=model,
+                hint=suggest(model, self.names),
+            )
         self.model = model
         self.chosen = self.names if model is None else [model]
 
     @cached_property
     def datasets(self) -> list[DatasetValues]:
+        """The run's scores, read on first use."""
         return load_values(self.store, self.run, self.plan)
 
 
@@ -46,7 +54,7 @@ def find_side(store: Store, reference: str) -> Side:
 
 
 def model_pairs(baseline: Side, candidate: Side) -> list[tuple[str, str]]:
-    """Models with the same name meet each other. Failing that, all meet all."""
+    """Pair the models that have the same name, or if there are none, each with each."""
     common = [name for name in candidate.chosen if name in baseline.chosen]
     single = min(len(baseline.chosen), len(candidate.chosen)) == 1
     if common and not (single and baseline.run.id == candidate.run.id):
@@ -56,7 +64,7 @@ def model_pairs(baseline: Side, candidate: Side) -> list[tuple[str, str]]:
 
 
 @dataclass
-class Match:
+class DatasetMatch:
     """One dataset on both sides. Each pair holds the baseline's part, then the candidate's."""
 
     places: tuple[int, int]
@@ -66,36 +74,41 @@ class Match:
 
 @dataclass
 class Pairing:
+    """Two sides, with the items and metrics that they share."""
+
     baseline: Side
     candidate: Side
-    matches: list[Match] = field(default_factory=list)
+    matches: list[DatasetMatch] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    _made: dict[tuple[int, str], list[DatasetScores]] = field(default_factory=dict)
+    _cache: dict[tuple[int, str], list[DatasetScores]] = field(default_factory=dict)
 
-    def sheets(
+    def scores(
         self, baseline: str, candidate: str
     ) -> tuple[list[DatasetScores], list[DatasetScores]]:
-        """Both get the candidate's weights and groups."""
-        before, after = self._sheets(0, baseline), self._sheets(1, candidate)
+        """Return both models' shared scores, with the candidate's weights and groups."""
+        before, after = self._scores(0, baseline), self._scores(1, candidate)
         return [
             replace(old, metric_weights=new.metric_weights, weight=new.weight, groups=new.groups)
             for old, new in zip(before, after, strict=True)
         ], after
 
-    def _sheets(self, end: int, model: str) -> list[DatasetScores]:
-        if made := self._made.get((end, model)):
+    def _scores(self, end: int, model: str) -> list[DatasetScores]:
+        if made := self._cache.get((end, model)):
             return made
         side = (self.baseline, self.candidate)[end]
         parts = (
             side.datasets[match.places[end]].part(match.positions[end], match.metrics[end])
             for match in self.matches
         )
-        made = self._made[end, model] = [sheet_of(part, side.names.index(model)) for part in parts]
+        made = self._cache[end, model] = [sheet_of(part, side.names.index(model)) for part in parts]
         return made
 
 
 def pair_up(baseline: Side, candidate: Side, shared: bool = False) -> Pairing:
-    """With `shared`, what only one side has is left out instead of refused."""
+    """Match two sides' items and metrics, or raise `InputError` with how they differ.
+
+    With `shared`, what only one side has is left out instead of refused.
+    """
     if baseline.run.id == candidate.run.id:
         candidate.datasets = baseline.datasets
     pairing, conflicts = Pairing(baseline, candidate), []
@@ -114,22 +127,34 @@ def pair_up(baseline: Side, candidate: Side, shared: bool = False) -> Pairing:
         positions = _same_items(pairing, old, new, metrics)
         if (count := len(positions[0])) < max(old.size, new.size):
             gaps.append(
-                f"the dataset {new.name} has {count_items(new.size)} against {old.size:,}, "
-                f"and {count} are the same"
+                Translatable(
+                    "the dataset {name} has {items} against {size:,}, and {same} are the same",
+                    name=new.name,
+                    items=count_items(new.size),
+                    size=old.size,
+                    same=count,
+                )
             )
         if common and count:
-            pairing.matches.append(Match((places[new.name], place), metrics, positions))
+            pairing.matches.append(DatasetMatch((places[new.name], place), metrics, positions))
         if _weights(old, metrics[0]) != _weights(new, metrics[1]):
-            pairing.notes.append(f"The weights of {new.name} differ. The candidate's apply.")
+            pairing.notes.append(
+                Translatable("The weights of {name} differ. The candidate's apply.", name=new.name)
+            )
     if conflicts or not pairing.matches or (gaps and not shared):
-        hint = "\n`--shared` compares what they have in common."
+        hint = Translatable("\n`--shared` compares what they have in common.", code="try_shared")
         raise InputError(
-            f"Run {candidate.run.id} can't be compared with run {baseline.run.id}:"
-            + comparability.listed(conflicts + gaps)
-            + hint * bool(pairing.matches and not conflicts)
+            "Run {candidate} can't be compared with run {baseline}:{differences}{hint}",
+            code="not_comparable",
+            candidate=candidate.run.id,
+            baseline=baseline.run.id,
+            differences=bulleted(conflicts + gaps),
+            hint=hint if pairing.matches and not conflicts else "",
         )
     if gaps:
-        pairing.notes.append(f"Only what both runs have is compared:{comparability.listed(gaps)}")
+        pairing.notes.append(
+            Translatable("Only what both runs have is compared:{gaps}", gaps=bulleted(gaps))
+        )
     return pairing
 
 

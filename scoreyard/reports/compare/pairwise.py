@@ -1,7 +1,6 @@
 """Win rates and Bradley-Terry ratings from a run's `judge_pair` scores."""
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from scoreyard.core.errors import InputError
 from scoreyard.replies.reasoning import split_response
 from scoreyard.reports.aggregate.totals import points
 from scoreyard.reports.compare.pairing import Side
+from scoreyard.reports.results import PairwiseRatings, RatedModel, Rating
 from scoreyard.reports.run.filters import Filter
 from scoreyard.reports.run.items import walk
 from scoreyard.scoring.registry import traits
@@ -19,8 +19,8 @@ from scoreyard.stats.ratings import Games, bradley_terry, win_rates
 from scoreyard.stats.sampling import Floats
 
 
-def pairwise_ratings(side: Side, control_length: bool = False) -> dict[str, Any]:
-    """Pool all the pairwise metrics, so that several baselines join into one table."""
+def pairwise_ratings(side: Side, control_length: bool = False) -> PairwiseRatings:
+    """Rate a run's models from all its pairwise metrics together, whatever their baselines."""
     players = {name: place for place, name in enumerate(side.names)}
     columns: list[Floats] = []
     offset = 0
@@ -31,16 +31,18 @@ def pairwise_ratings(side: Side, control_length: bool = False) -> dict[str, Any]
         for number, metric in enumerate(dataset.plan.metrics):
             if not traits(metric).pairwise:
                 continue
-            rival = metric.baseline
-            if rival is None:
-                rival = players.setdefault(f"{metric.options['baseline']} (column)", len(players))
+            baseline = metric.baseline
+            if baseline is None:
+                baseline = players.setdefault(
+                    f"{metric.options['baseline']} (column)", len(players)
+                )
             lengths = _lengths(side, place, metric) if control_length else None
             for model in range(len(side.names)):
-                if model == rival:
+                if model == baseline:
                     continue
                 for sample, outcomes in enumerate(dataset.of(model, number).T):
                     sizes = (0.0, 0.0) if lengths is None else lengths[model, sample]
-                    parts = model, rival, outcomes, groups, *sizes
+                    parts = model, baseline, outcomes, groups, *sizes
                     columns.append(np.array(np.broadcast_arrays(*parts)))
     if not columns:
         if control_length:
@@ -49,14 +51,14 @@ def pairwise_ratings(side: Side, control_length: bool = False) -> dict[str, Any]
     return _rate(list(players), np.concatenate(columns, axis=1), control_length)
 
 
-def _rate(names: list[str], table: Floats, control_length: bool) -> dict[str, Any]:
+def _rate(names: list[str], table: Floats, control_length: bool) -> PairwiseRatings:
     first, second, outcomes, groups = table[:4]
     games = Games(len(names), first, second, outcomes, groups)
     try:
         ratings, effect = bradley_terry(games, table[4:].T if control_length else None)
     except ValueError:  # Failures have left sets of models that never met.
         ratings, effect = [None] * len(names), None
-    models = {}
+    models: dict[str, RatedModel] = {}
     for place, (name, rate, rating) in enumerate(
         zip(names, win_rates(games), ratings, strict=True)
     ):
@@ -71,12 +73,12 @@ def _rate(names: list[str], table: Floats, control_length: bool) -> dict[str, An
     return {"models": models, "length_effect": effect and _rating(effect)}
 
 
-def _rating(found: Estimate | None) -> dict[str, Any]:
+def _rating(found: Estimate | None) -> Rating:
     return {"rating": found and found.mean, "interval": found and [found.low, found.high]}
 
 
 def _lengths(side: Side, place: int, metric: PlannedMetric) -> dict[tuple[int, int], Floats]:
-    """By model and sample: the characters of its answers, and of the baseline's."""
+    """Return the lengths of each model's and sample's answers, and of the baseline's."""
     dataset = side.plan.datasets[place]
     found: defaultdict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros((2, dataset.size)))
     for at, item, record in walk(side.store, side.run, side.plan, Filter(dataset=dataset.name)):

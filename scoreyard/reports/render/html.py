@@ -4,15 +4,12 @@ from functools import partial
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from scoreyard.core.errors import InputError, suggest
-from scoreyard.core.translation import LANGUAGES, translate
-from scoreyard.reports.render import tables
+from scoreyard.core.translation import translate
+from scoreyard.reports.render import board_tables, comparison_tables, report_tables, tables
 
 
 def environment(language: str = "en") -> Environment:
     """Return an environment whose `_` translates. Pages that reuse the macros add a loader."""
-    if language not in LANGUAGES:
-        raise InputError(f"There is no language {language!r}. {suggest(language, LANGUAGES)}")
     jinja = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -20,5 +17,12 @@ def environment(language: str = "en") -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    jinja.globals.update(_=partial(translate, language=language), tables=tables, language=language)
+    jinja.globals.update(
+        _=partial(translate, language=language),
+        language=language,
+        tables=tables,
+        report_tables=report_tables,
+        board_tables=board_tables,
+        comparison_tables=comparison_tables,
+    )
     return jinja

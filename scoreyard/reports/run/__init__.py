@@ -1,0 +1,4 @@
+"""One run's report, and its responses with their scores.
+
+May use `aggregate`.
+"""

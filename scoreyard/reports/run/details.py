@@ -1,13 +1,13 @@
 """What a report adds on request: categories, distributions and items worth reading."""
 
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
-from scoreyard.reports.aggregate.metric_figures import dataset_figures
+from scoreyard.reports.aggregate.metric_figures import metric_reports
 from scoreyard.reports.aggregate.totals import DatasetScores, exact, figures, points, sheet_of
 from scoreyard.reports.aggregate.values import DatasetValues, Positions, load_categories
+from scoreyard.reports.results import CategoryDetails, CategoryReport, HistogramBin, ModelReport
 from scoreyard.reports.run.items import first_records
 from scoreyard.spec.plan import Plan
 from scoreyard.stats.sampling import Floats
@@ -23,23 +23,24 @@ def add_details(
     run: Run,
     plan: Plan,
     datasets: list[DatasetValues],
-    sheets: list[list[DatasetScores]],
-    models: dict[str, Any],
+    scores: list[list[DatasetScores]],
+    models: dict[str, ModelReport],
     for_tables: bool,
 ) -> None:
+    """Add categories, distributions and examples to each dataset of each of the `models`."""
     for place, dataset in enumerate(datasets):
         categories = load_categories(store, dataset.plan)
         # A column with a different value on nearly every row is no grouping.
         largest = sorted(categories, key=lambda name: -len(categories[name]))[:_MOST_CATEGORIES]
         parts = {name: dataset.part(categories[name]) for name in sorted(largest)}
-        scores = [own[place].item_scores() for own in sheets]
-        examples = [_examples(dataset, model, own) for model, own in enumerate(scores)]
+        by_item = [own[place].item_scores() for own in scores]
+        examples = [_examples(dataset, model, own) for model, own in enumerate(by_item)]
         wanted = {(at, n) for n, kinds in enumerate(examples) for at in chain(*kinds.values())}
         records = first_records(store, run, plan, place, wanted)
         for model, planned in enumerate(plan.models):
             entry = models[planned.name]["datasets"][dataset.plan.name]
             entry["categories"] = {
-                name: _category(part, model, for_tables) | {"items": len(categories[name])}
+                name: _category(part, model, len(categories[name]), for_tables)
                 for name, part in parts.items()
             }
             entry["categories_left_out"] = len(categories) - len(parts)
@@ -48,7 +49,7 @@ def add_details(
                 entry["metrics"][metric.name]["distribution"] = bins
             entry["examples"] = {
                 kind: [
-                    records[at, model] | {"score": points(float(scores[model][at]))}
+                    {**records[at, model], "score": points(float(by_item[model][at]))}
                     for at in chosen
                     if (at, model) in records
                 ]
@@ -56,12 +57,15 @@ def add_details(
             }
 
 
-def _category(part: DatasetValues, model: int, for_tables: bool) -> dict[str, Any]:
-    sheet = sheet_of(part, model)
-    return figures([sheet.alone()]) if for_tables else dataset_figures(part, model, sheet)
+def _category(part: DatasetValues, model: int, items: int, for_tables: bool) -> CategoryReport:
+    scores = sheet_of(part, model)
+    details: CategoryDetails = (
+        {} if for_tables else {"metrics": metric_reports(part, model, scores)}
+    )
+    return {**figures([scores.alone()]), **details, "items": items}
 
 
-def _distribution(values: Floats, scale: tuple[float, float]) -> list[dict[str, float]]:
+def _distribution(values: Floats, scale: tuple[float, float]) -> list[HistogramBin]:
     """Count each value if there are few, and otherwise equal bins of the scale."""
     scored = values[~np.isnan(values)]
     lows, counts = np.unique(scored, return_counts=True)
@@ -74,7 +78,10 @@ def _distribution(values: Floats, scale: tuple[float, float]) -> list[dict[str, 
 
 
 def _examples(dataset: DatasetValues, model: int, scores: Floats) -> dict[str, list[int]]:
-    """Borderline items lie within a tenth of the scale of a threshold, and not at an end."""
+    """Return the positions of the best, worst and borderline items.
+
+    A borderline item lies within a tenth of the scale of a threshold, and not at an end.
+    """
     distances = np.full(len(scores), np.nan)
     for place, metric in enumerate(dataset.plan.metrics):
         if metric.threshold is not None:
@@ -91,6 +98,6 @@ def _examples(dataset: DatasetValues, model: int, scores: Floats) -> dict[str, l
 
 
 def lowest(keys: Floats, count: int) -> Positions:
-    """Return the places of the lowest keys, passing over NaN."""
+    """Return the positions of the lowest keys, passing over NaN."""
     order = np.argsort(keys, kind="stable")[:count]
     return order.compress(~np.isnan(keys[order]))

@@ -8,19 +8,20 @@ import sqlalchemy as sql
 from scoreyard.core.errors import InputError, suggest
 from scoreyard.core.records import encode
 from scoreyard.core.results import ResponseId, storable
+from scoreyard.core.translation import Translatable
+from scoreyard.reports.results import ItemRecord
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store.results import SAME_RESPONSE
 from scoreyard.store.runs import Run
 from scoreyard.store.schema import items, responses, scores
 from scoreyard.store.snapshots import snapshot_number
 
-_SEARCHED = "prompt", "completion", "output", "reasoning"
 _ORDER = responses.c.position, responses.c.model, responses.c.sample
 
 
 @dataclass(frozen=True)
 class Filter:
-    """A response must meet every condition that is set."""
+    """Conditions on a run's responses. A response must meet every one that is set."""
 
     model: str | None = None
     dataset: str | None = None
@@ -37,6 +38,7 @@ class Filter:
     """Text in the prompt, the reference, the output or the reasoning."""
 
     def check(self, plan: Plan) -> None:
+        """Raise `InputError` for a condition that can't apply to this run."""
         known = {
             "model": [model.name for model in plan.models],
             "dataset": [dataset.name for dataset in plan.datasets],
@@ -44,16 +46,24 @@ class Filter:
         }
         for kind, names in known.items():
             if (name := getattr(self, kind)) is not None and name not in names:
-                raise InputError(f"The run has no {kind} {name!r}. {suggest(name, names)}")
+                raise InputError(
+                    "The run has no {kind} {name!r}. {hint}",
+                    code="not_in_run",
+                    kind=Translatable(kind),
+                    name=name,
+                    hint=suggest(name, names),
+                )
         if self.index is not None and not 0 <= self.index < 2**31:
             raise InputError("An item's index is a number from 0 up.")
         if self.passed is not None and not any(map(self.covers, plan.datasets)):
             raise InputError(
                 "Passing needs a metric with a threshold. Set one with "
-                "`scoreyard report RUN --threshold DATASET.METRIC=T --save`."
+                "`scoreyard report RUN --threshold DATASET.METRIC=T --save`.",
+                code="no_threshold",
             )
 
     def covers(self, dataset: PlannedDataset) -> bool:
+        """Return whether any of the dataset's responses could match."""
         metrics = self._metrics(dataset).values()
         usable = any(self.passed is None or metric.threshold is not None for metric in metrics)
         return usable and self.dataset in (None, dataset.name)
@@ -61,7 +71,7 @@ class Filter:
     def places(
         self, run: Run, plan: Plan, start: ResponseId, stop: int
     ) -> sql.Select[Any, Any, Any]:
-        """Select the matches from `start` up to the position `stop`. `finds` has the last word."""
+        """Select the matches from `start` up to the position `stop`. Check each with `finds`."""
         dataset = plan.datasets[start.dataset]
 
         def within(table: sql.Table) -> Any:
@@ -82,10 +92,7 @@ class Filter:
             conditions.append(responses.c.cut_off == self.cut_off)
         for column, wanted in (
             (items.c.category, storable(self.category)),
-            (
-                items.c.number,
-                self.index,
-            ),
+            (items.c.number, self.index),
         ):
             if wanted is not None:
                 conditions.append(responses.c.position.in_(own_items.where(column == wanted)))
@@ -106,10 +113,11 @@ class Filter:
             conditions.append(self._passing(metrics))
         return sql.select(*_ORDER).where(*conditions).order_by(*_ORDER)
 
-    def finds(self, record: dict[str, Any]) -> bool:
-        """The database searches whole JSON documents, so it also finds their keys."""
+    def finds(self, record: ItemRecord) -> bool:
+        """Return whether the record's texts hold `search`. The query also matches JSON keys."""
         wanted = (self.search or "").casefold()
-        return not wanted or any(wanted in (record[name] or "").casefold() for name in _SEARCHED)
+        texts = record["prompt"], record["completion"], record["output"], record["reasoning"]
+        return not wanted or any(wanted in (text or "").casefold() for text in texts)
 
     def _metrics(self, dataset: PlannedDataset) -> dict[int, PlannedMetric]:
         return {n: m for n, m in enumerate(dataset.metrics) if self.metric in (None, m.name)}

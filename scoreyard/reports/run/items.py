@@ -5,13 +5,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
 from scoreyard.core.errors import InputError
 from scoreyard.core.records import Item, Response, decode_item, decode_response
 from scoreyard.core.results import ResponseId
+from scoreyard.reports.results import ItemPage, ItemRecord, MetricResult, ResponseTexts
 from scoreyard.reports.run.filters import ALL, Filter
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store import schema
@@ -20,20 +21,20 @@ from scoreyard.store.results import read_results
 from scoreyard.store.runs import Run, load_plan
 from scoreyard.store.snapshots import read_items, require
 
-Record = dict[str, Any]
-Found = tuple[ResponseId, Item, Record]
+Found = tuple[ResponseId, Item, ItemRecord]
 
 _RESPONSES_A_READ, _RESPONSES_A_SEARCH = 1000, 16_000
 _LARGEST_PAGE = 1000
 _START = ResponseId(0, 0, 0, 0)
 
 
-def list_items(store: Store, run: Run, where: Filter = ALL) -> Iterator[Record]:
+def list_items(store: Store, run: Run, where: Filter = ALL) -> Iterator[ItemRecord]:
     """Yield one record for each stored response, in dataset order."""
     return (record for _, _, record in walk(store, run, load_plan(store, run), where))
 
 
 def walk(store: Store, run: Run, plan: Plan, where: Filter) -> Iterator[Found]:
+    """Yield each matching response's id, item and record, in dataset order."""
     where.check(plan)
     steps = _steps(store, run, plan, where, _START, _RESPONSES_A_READ)
     return (found for batch, _ in steps for found in batch)
@@ -47,8 +48,8 @@ def page_items(
     cursor: str | None = None,
     limit: int = 50,
     seconds: float | None = 0.12,
-) -> dict[str, Any]:
-    """Return `items`, and the cursor of the `next` page or None.
+) -> ItemPage:
+    """Return up to `limit` matching responses, from `cursor` on.
 
     A search that has taken `seconds` returns what it has, so a short page need not be the last.
     """
@@ -65,7 +66,7 @@ def page_items(
             break
     return {
         "items": [record for _, _, record in page[:limit]],
-        "next": following and "-".join(map(str, following)),
+        "next": "-".join(map(str, following)) if following else None,
     }
 
 
@@ -97,7 +98,7 @@ def _steps(
 
 def item_records(
     store: Store, run: Run, plan: Plan, dataset: int, model: int, positions: Sequence[int]
-) -> dict[int, Record]:
+) -> dict[int, ItemRecord]:
     """Return one response to each of these items, the first that is stored, in the order given."""
     found = first_records(store, run, plan, dataset, [(each, model) for each in positions])
     return {position: record for (position, _), record in found.items()}
@@ -105,8 +106,8 @@ def item_records(
 
 def first_records(
     store: Store, run: Run, plan: Plan, dataset: int, wanted: Iterable[tuple[int, int]]
-) -> dict[tuple[int, int], Record]:
-    """The same for pairs of a position and a model, in one read."""
+) -> dict[tuple[int, int], ItemRecord]:
+    """Return the first stored response for each pair of a position and a model, in one read."""
     samples = plan.datasets[dataset].samples
     places = [
         ResponseId(dataset, at, model, n) for at, model in wanted for n in range(samples(model))
@@ -117,7 +118,7 @@ def first_records(
 
 
 def _read(store: Store, run: Run, plan: Plan, places: list[ResponseId]) -> Iterator[Found]:
-    """The places are those of one dataset."""
+    """Read the responses with these ids, which must all be of one dataset."""
     if not places:
         return
     number, listed = places[0].dataset, sorted({place.position for place in places})
@@ -139,7 +140,7 @@ def _read(store: Store, run: Run, plan: Plan, places: list[ResponseId]) -> Itera
             dataset.metrics[metric].name: describe_score(dataset.metrics[metric], *score)
             for metric, *score in sorted(scores[place[1:]])
         }
-        record = {
+        record: ItemRecord = {
             "model": plan.models[place.model].name,
             "dataset": dataset.name,
             "index": index,
@@ -152,19 +153,22 @@ def _read(store: Store, run: Run, plan: Plan, places: list[ResponseId]) -> Itera
         yield place, item, record
 
 
-def _status(metrics: dict[str, Any], expected: int) -> str:
+def _status(
+    metrics: dict[str, MetricResult], expected: int
+) -> Literal["done", "failed", "inferred"]:
     if any(score["value"] is None for score in metrics.values()):
         return "failed"
     return "done" if len(metrics) == expected else "inferred"
 
 
-def describe_response(item: Item, response: Response | None) -> dict[str, Any]:
-    record: dict[str, Any] = {
+def describe_response(item: Item, response: Response | None) -> ResponseTexts:
+    """Return the texts of an item and its response, which is None if the call failed."""
+    record: ResponseTexts = {
         "prompt": item.prompt,
         "completion": item.completion,
         "category": item.category,
-        "output": response and response.output,
-        "reasoning": response and response.reasoning,
+        "output": response.output if response else None,
+        "reasoning": response.reasoning if response else None,
         "cut_off": bool(response and response.cut_off),
     }
     if len(item.references) > 1:
@@ -181,13 +185,15 @@ def describe_score(
     label: str | None,
     error: str | None,
     steps: str | None,
-) -> dict[str, Any]:
+) -> MetricResult:
+    """Return a stored score with its steps decoded, and whether it met the threshold."""
     passed = None if value is None or metric.threshold is None else value >= metric.threshold
     decoded = msgspec.json.decode(steps) if steps else {}
     return {"value": value, "label": label, "passed": passed, "error": error, "steps": decoded}
 
 
 def stored_items(store: Store, dataset: PlannedDataset) -> Iterator[Item]:
+    """Yield a dataset's items from the copy that the store keeps."""
     require(store, dataset.snapshot)
     for start in range(0, dataset.size, _RESPONSES_A_READ):
         rows = read_items(store, dataset.snapshot, range(start, start + _RESPONSES_A_READ))

@@ -1,4 +1,4 @@
-"""Comparisons, leaderboards and history."""
+"""The pages of comparisons, leaderboards and history."""
 
 from fastapi import Request, Response
 
@@ -7,6 +7,7 @@ from scoreyard.reports.boards.history import model_history
 from scoreyard.reports.boards.leaderboards import list_boards, show_board
 from scoreyard.reports.compare.comparison import compare_runs
 from scoreyard.web.auth.users import READERS
+from scoreyard.web.language import language_of
 from scoreyard.web.pages import lookups
 from scoreyard.web.pages.rendering import page_router, render
 from scoreyard.web.service import CurrentService
@@ -24,12 +25,19 @@ def compare_page(
     candidate: str = "",
     shared: bool = False,
 ) -> Response:
+    """Show the form that chooses two runs or models, and their comparison."""
     found, problem = None, ""
     try:
         if baseline:
-            found = compare_runs(service.store, baseline, candidate or None, shared=shared)
-    except InputError as error:  # Shown under the form, where another choice mends it.
-        problem = str(error).partition("\n`--shared`")[0]
+            found = compare_runs(
+                service.store,
+                baseline,
+                candidate or None,
+                shared=shared,
+                language=language_of(request),
+            )
+    except InputError as error:  # Shown under the form, where another choice fixes it.
+        problem = error.message
     sides = lookups.comparable_sides(service.store)
     listed = {side for side, _ in sides}
     sides += [(side, side) for side in (baseline, candidate) if side and side not in listed]
@@ -39,6 +47,7 @@ def compare_page(
 
 @router.get("/leaderboards")
 def leaderboards_page(request: Request, service: CurrentService, name: str = "") -> Response:
+    """Show the leaderboard with this name, or the list of them all."""
     if not name:
         return render(request, "leaderboards", boards=list_boards(service.store))
     board = show_board(service.store, name)
@@ -48,6 +57,7 @@ def leaderboards_page(request: Request, service: CurrentService, name: str = "")
 
 @router.get("/history")
 def history_page(request: Request, service: CurrentService, model: str = "") -> Response:
+    """Show a model's scores over time. The default is the model that was last evaluated."""
     names = lookups.model_names(service.store)
     model = model or next(iter(names), "")
     lines = model_history(service.store, model)["lines"] if model else []

@@ -5,8 +5,9 @@ from operator import itemgetter
 
 import sqlalchemy as sql
 
+from scoreyard.reports.results import ItemRecord
 from scoreyard.reports.run.filters import Filter
-from scoreyard.reports.run.items import Record, item_records
+from scoreyard.reports.run.items import item_records
 from scoreyard.spec.plan import Plan
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run, list_runs
@@ -18,6 +19,7 @@ _CANDIDATE = participants.c.role == "candidate"
 
 
 def category_names(store: Store, plan: Plan) -> list[str]:
+    """Return the categories of a run's items, up to as many as a menu can hold."""
     own = items.c.snapshot.in_([snapshot_number(dataset.snapshot) for dataset in plan.datasets])
     query = sql.select(items.c.category).where(own, items.c.category.is_not(None)).distinct()
     return sorted(name for (name,) in store.rows(query.limit(_LONGEST_MENU)))
@@ -48,8 +50,8 @@ def comparable_sides(store: Store) -> list[tuple[str, str]]:
 
 
 def side_by_side(
-    store: Store, run: Run, plan: Plan, records: list[Record], model: str
-) -> list[list[Record]]:
+    store: Store, run: Run, plan: Plan, records: list[ItemRecord], model: str
+) -> list[list[ItemRecord]]:
     """Put beside each record this model's first response to the same item, if it has one."""
     Filter(model=model).check(plan)
     place, others = [planned.name for planned in plan.models].index(model), {}

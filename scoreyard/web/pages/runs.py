@@ -12,7 +12,7 @@ from scoreyard.reports.run.items import page_items
 from scoreyard.reports.run.report import build_report
 from scoreyard.review.audit import audit_report
 from scoreyard.review.reviews import find_audit, possible_reviews
-from scoreyard.review.tables import corrected_table
+from scoreyard.review.tables import confusion_table, corrected_table
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run, list_runs, load_plan
 from scoreyard.web.api import results
@@ -33,7 +33,7 @@ _OUTCOMES: dict[str, dict[str, Any]] = {
 }
 
 
-class Asked(BaseModel):
+class ItemsForm(BaseModel):
     """The form above the responses. A browser sends what is not chosen as empty text."""
 
     search: str = ""
@@ -46,12 +46,14 @@ class Asked(BaseModel):
     cursor: str = ""
 
     def filter(self) -> Filter:
+        """Return the conditions that the form sets."""
         named = self.model_dump(exclude={"show", "versus", "cursor"}, exclude_defaults=True)
         return Filter(**named, **_OUTCOMES[self.show])
 
 
 @router.get("/")
 def home(user: Anyone) -> Response:
+    """Send a labeller to the labelling page, and anyone else to the runs."""
     return RedirectResponse("/label" if user.role == "labeller" else "/runs", 303)
 
 
@@ -59,6 +61,7 @@ def home(user: Anyone) -> Response:
 def runs_page(
     request: Request, service: CurrentService, offset: Annotated[int, Query(ge=0, lt=2**31)] = 0
 ) -> Response:
+    """Show a page of runs, newest first."""
     found = list_runs(service.store, limit=_RUNS_A_PAGE + 1, offset=offset)
     following = offset + _RUNS_A_PAGE if len(found) > _RUNS_A_PAGE else None
     return render(request, "runs", runs=found[:_RUNS_A_PAGE], offset=offset, following=following)
@@ -68,6 +71,7 @@ def runs_page(
 def report_page(
     request: Request, found: NamedRun, service: CurrentService, weight: results.Pairs
 ) -> Response:
+    """Show a run's progress, and its report once it has ended."""
     report = None
     if found.status not in ("queued", "running"):
         weights = results.read_pairs(weight)
@@ -80,13 +84,15 @@ def report_page(
 
 @router.get("/runs/{run}/progress", dependencies=[READERS])
 def progress_part(request: Request, found: NamedRun) -> Response:
+    """Return a run's progress bar, which the report page polls."""
     return render(request, "run_progress", run=found)
 
 
 @router.get("/runs/{run}/items", dependencies=[READERS])
 def items_page(
-    request: Request, found: NamedRun, service: CurrentService, asked: Annotated[Asked, Query()]
+    request: Request, found: NamedRun, service: CurrentService, asked: Annotated[ItemsForm, Query()]
 ) -> Response:
+    """Show a page of a run's responses, alone or beside another model's."""
     store, frame = service.store, _frame(service.store, found)
     plan = frame["plan"]
     if asked.versus and not asked.model:
@@ -119,6 +125,7 @@ def items_page(
 def audit_page(
     request: Request, found: NamedRun, service: CurrentService, metric: str | None = None
 ) -> Response:
+    """Show how a judge's verdicts compare with people's labels."""
     frame = _frame(service.store, found)
     metric = metric or next((each.name for each in frame["reviews"] if each.is_audit), None)
     audit = audit_report(find_audit(service.store, found, metric))
@@ -126,9 +133,10 @@ def audit_page(
         (name, model["corrected"] | {"complete": True, "range": None})
         for name, model in audit["models"].items()
     ]
-    table = corrected_table(audit)
-    return render(request, "run_audit", **frame, audit=audit, corrected=corrected, table=table)
+    tables = {"corrected_table": corrected_table(audit), "confusion_table": confusion_table(audit)}
+    return render(request, "run_audit", 200, **frame, **tables, audit=audit, corrected=corrected)
 
 
 def _frame(store: Store, run: Run) -> dict[str, Any]:
+    """Return what run.html needs for the heading and tabs of every page of a run."""
     return {"run": run, "plan": load_plan(store, run), "reviews": possible_reviews(store, run)}

@@ -1,4 +1,7 @@
-"""A run as a file. Each format is one module with a `write(export, file)`."""
+"""A run as a file. Each format is one module with a `write(export, file)`.
+
+May use the tables of `render`, and `run` and `compare`.
+"""
 
 import os
 import secrets
@@ -6,11 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from scoreyard.core.errors import InputError, suggest
+from scoreyard.core.translation import LANGUAGES
 from scoreyard.core.tuning import collecting_rarely
 from scoreyard.reports.render.exports.source import Export
+from scoreyard.reports.results import ExportResult
 from scoreyard.reports.run.filters import ALL, Filter
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run
@@ -29,11 +34,13 @@ _REPORTS = "md", "html"
 @collecting_rarely()
 def export_run(
     store: Store, run: Run, path: Path, where: Filter = ALL, *, language: str = "en"
-) -> dict[str, Any]:
-    """The suffix chooses the format. Return the `path`, its `rows`, and `notes` for the user."""
+) -> ExportResult:
+    """Write a run to a file in the format that its suffix names, with tables in `language`."""
     suffix = path.suffix.lower().removeprefix(".")
     if suffix not in FORMATS:
         raise InputError(f"There is no format {suffix!r} to export to. {suggest(suffix, FORMATS)}")
+    if language not in LANGUAGES:
+        raise InputError(f"There is no language {language!r}. {suggest(language, LANGUAGES)}")
     if suffix in _REPORTS and where != ALL:
         raise InputError("A report covers the whole run. Filters apply to files of responses.")
     export = Export(store, run, where, language)
@@ -45,7 +52,7 @@ def export_run(
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[BinaryIO]:
-    """Write beside the path, and take its place only when all is written."""
+    """Yield a temporary file, which replaces `path` only once it is completely written."""
     draft = path.parent / f".scoreyard-{secrets.token_hex(4)}.part"
     try:
         try:

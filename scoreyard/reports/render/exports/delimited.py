@@ -18,6 +18,7 @@ _TOO_MANY = "rows lie beyond Excel's last. Export to .xlsx to read them there."
 
 
 def write(export: Export, file: BinaryIO) -> None:
+    """Write a row of column names, and a row for each response."""
     file.write(codecs.BOM_UTF8)
     writer = csv.writer(codecs.getwriter("utf-8")(file))
     for row in chain([list(export.columns)], export.flat_rows()):

@@ -7,5 +7,6 @@ from scoreyard.reports.render.html import environment
 
 
 def write(export: Export, file: BinaryIO) -> None:
+    """Write the report with its charts and examples."""
     template = environment(export.language).get_template("report.html")
     template.stream(report=export.report(details=True)).dump(file, "utf-8")

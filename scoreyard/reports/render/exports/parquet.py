@@ -13,6 +13,7 @@ _TYPES = {str: arrow.string(), int: arrow.int64(), float: arrow.float64(), bool:
 
 
 def write(export: Export, file: BinaryIO) -> None:
+    """Write a row for each response, in typed columns."""
     schema = arrow.schema({name: _TYPES[kind] for name, kind in export.columns.items()})
     with ParquetWriter(file, schema, compression="zstd") as writer:
         for group in batched(export.flat_rows(), _ROWS_A_GROUP, strict=False):

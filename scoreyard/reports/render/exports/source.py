@@ -7,8 +7,9 @@ from typing import Any
 
 from scoreyard.core.records import Item, encode
 from scoreyard.reports.compare.comparability import role_of
+from scoreyard.reports.results import ItemRecord, Report
 from scoreyard.reports.run.filters import Filter
-from scoreyard.reports.run.items import Record, stored_items, walk
+from scoreyard.reports.run.items import stored_items, walk
 from scoreyard.reports.run.report import build_report
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run, load_plan
@@ -20,6 +21,8 @@ _OPTIONAL = "category", "group", "options", "followups", "tools"
 
 
 class Export:
+    """One export of a run: its rows and its report, and counts of what was written."""
+
     def __init__(self, store: Store, run: Run, where: Filter, language: str) -> None:
         self.store, self.run, self.where, self.language = store, run, where, language
         self.plan = load_plan(store, run)
@@ -29,7 +32,8 @@ class Export:
         """Each continues a sentence that starts with its count."""
         self._fields: dict[str, str] = {}
 
-    def report(self, details: bool = False) -> dict[str, Any]:
+    def report(self, details: bool = False) -> Report:
+        """Return the report of the whole run, whatever the filter."""
         return build_report(self.store, self.run, details=details, for_tables=True)
 
     @cached_property
@@ -55,7 +59,7 @@ class Export:
             # A model's column is in its own rows already. In all rows, 50 models would square.
             if (name in columns and role_of(name)) or (name in held and name not in mentioned):
                 continue
-            # Only a list under this name is read as several answers, and it must have no rival.
+            # Only a list under this name is read as several answers, and it must be the only one.
             if name in columns or (several and role_of(name) == "completion"):
                 self._fields[name] = f"data.{name}"
             else:
@@ -71,7 +75,7 @@ class Export:
             yield [cells.get(name) for name in names]
 
     def flat_rows(self) -> Iterator[list[Any]]:
-        """The same, with nothing but text in the columns of text."""
+        """Yield the `rows` with lists and objects encoded as JSON text."""
         kinds = list(self.columns.values())
         for row in self.rows():
             yield [
@@ -79,13 +83,13 @@ class Export:
                 for cell, kind in zip(row, kinds, strict=True)
             ]
 
-    def _cells(self, item: Item, record: Record) -> dict[str, Any]:
-        cells = {**record, "references": item.references}
+    def _cells(self, item: Item, record: ItemRecord) -> dict[str, Any]:
+        cells: dict[str, Any] = {**record, "references": item.references}
         cells |= {name: getattr(item, name) or None for name in _OPTIONAL}
         cells |= {shown: item.fields.get(name) for name, shown in self._fields.items()}
         if calls := record.get("tool_calls"):
             tags = [f"<tool_call>{encode(call)}</tool_call>" for call in calls]
             cells["output"] = "\n".join(filter(None, [record["output"], *tags]))
         for name, score in record["metrics"].items():
-            cells |= {f"{name}.{part}": score[part] for part in _SCORE}
+            cells |= {f"{name}.{part}": value for part, value in score.items() if part in _SCORE}
         return cells

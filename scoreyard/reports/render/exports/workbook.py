@@ -1,6 +1,5 @@
 """An Excel workbook: the responses, a summary, and the rest of any text too long for a cell."""
 
-import re
 import tempfile
 from collections.abc import Sequence
 from typing import Any, BinaryIO
@@ -9,8 +8,10 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 
 from scoreyard.core.errors import InputError
-from scoreyard.reports.render import tables
+from scoreyard.core.phrases import in_language
 from scoreyard.reports.render.exports.source import Export
+from scoreyard.reports.render.report_tables import all_tables, headline, notes
+from scoreyard.reports.render.tables import Cell, NumberCell
 
 MOST_ROWS, _MOST_COLUMNS, _LONGEST_CELL = 1_048_576, 16_384, 32_767
 _PIECE = 16_000  # Excel counts an emoji as two characters.
@@ -24,6 +25,7 @@ _MORE_SHEETS = "rows did not fit the sheet Items, and go on in the sheets after 
 
 
 def too_long(text: str) -> bool:
+    """Return whether a text is over the limit of an Excel cell."""
     return len(text) > _PIECE and len(text.encode("utf-16-le")) > 2 * _LONGEST_CELL
 
 
@@ -57,6 +59,9 @@ class _Sheets:
                 continue
             if isinstance(cell, bool):
                 sheet.write_boolean(self._row, column, cell)
+            elif isinstance(cell, NumberCell):
+                shown = self._book.add_format({"num_format": cell.excel_format()})
+                sheet.write_number(self._row, column, cell.value, shown)
             elif not isinstance(cell, str):
                 sheet.write_number(self._row, column, cell)
             elif cell.startswith("<r>") and cell.endswith("</r>"):
@@ -68,11 +73,12 @@ class _Sheets:
 
 
 def write(export: Export, file: BinaryIO) -> None:
+    """Write the sheets `Items` and `Summary`, and `Long text` if any text needs it."""
     if len(export.columns) > _MOST_COLUMNS:
         raise InputError("The data has more columns than Excel has. Export to .jsonl instead.")
     try:
-        with tempfile.TemporaryDirectory() as scratch:
-            book = Workbook(file, {"constant_memory": True, "use_zip64": True, "tmpdir": scratch})
+        with tempfile.TemporaryDirectory() as folder:
+            book = Workbook(file, {"constant_memory": True, "use_zip64": True, "tmpdir": folder})
             _write_items(export, book)
             _write_summary(export, book)
             book.close()
@@ -99,17 +105,17 @@ def _write_items(export: Export, book: Any) -> None:
 
 def _write_summary(export: Export, book: Any) -> None:
     report, summary = export.report(), _Sheets(book, "Summary", ())
-    summary.add([tables.headline(report)], bold=True)
-    for table in tables.report_tables(report):
-        summary.add([table.title], bold=True)
-        summary.add(table.header, bold=True)
-        for row in table.rows:
-            cells = zip(table.header, row, strict=True)
-            summary.add([_figure(cell) if name in table.right else cell for name, cell in cells])
+    language = export.language
+    summary.add([in_language(headline(report), language)], bold=True)
+    for table in all_tables(report):
+        summary.add([in_language(table.title, language)], bold=True)
+        summary.add([column.heading(language) for column in table.columns], bold=True)
+        for row in table.cells():
+            summary.add([cell if _is_number(cell) else cell.text(language) for cell in row])
         summary.add([])
-    for note in tables.notes(report):
-        summary.add([note])
+    for note in notes(report):
+        summary.add([in_language(note, language)])
 
 
-def _figure(text: str) -> str | float:
-    return float(text.replace(",", "")) if re.fullmatch(r"[\d,]+(\.\d+)?", text) else text
+def _is_number(cell: Cell) -> bool:
+    return isinstance(cell, NumberCell) and cell.value is not None
