@@ -1,1 +1,4 @@
-"""The engines that a replica hosts. Each module has `load(folder, load)` and is one engine."""
+"""The engines that run a hosted model: `vllm`, `transformers` and `embedding`.
+
+Each of those modules has a `load` function that returns its engine. May import `weights`.
+"""

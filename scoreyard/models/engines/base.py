@@ -1,4 +1,4 @@
-"""What every engine is."""
+"""The interface of an engine, and the options that it is loaded with."""
 
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -9,7 +9,7 @@ from scoreyard.core.records import Request, Response
 
 
 class Engine(Protocol):
-    """Takes many calls at once. One that can't be answered raises ItemError, and only that one."""
+    """A loaded model. It takes many calls at once, and one that fails raises ItemError alone."""
 
     async def generate(self, request: Request) -> Response: ...
 
@@ -28,6 +28,8 @@ class ModelFiles(NamedTuple):
 
 @runtime_checkable
 class SwappableEngine(Protocol):
+    """An engine that can change its weights without restarting."""
+
     async def swap(self, files: ModelFiles, *, same_base: bool) -> None:
         """Take other weights of the same architecture, and forget every cached prefix.
 

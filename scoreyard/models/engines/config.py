@@ -16,6 +16,8 @@ from scoreyard.spec.plan import PlannedModel
 
 @dataclass(frozen=True)
 class EngineConfig:
+    """All that a node needs to load a hosted model. Equal configs give the same engine."""
+
     source: str
     """For an adapter, its base."""
     fingerprint: str
@@ -26,6 +28,7 @@ class EngineConfig:
 
     @classmethod
     def of(cls, model: PlannedModel, gpus: float, threads: int | None = None) -> EngineConfig:
+        """Return the config of a planned model that is given these resources."""
         spec = ModelSpec.model_validate(model.options)
         load = LoadOptions(
             max_model_len=spec.max_model_len,
@@ -42,11 +45,13 @@ class EngineConfig:
         return cls(own, model.weights, engine, load)
 
     def fetch(self) -> ModelFiles:
+        """Download or check the model's files, and return where they are on this node."""
         fetch = partial(model_files.fetch, with_code=model_files.trusts_code(self.load.engine_args))
         folder = fetch(self.source, self.fingerprint)
         return ModelFiles(folder, fetch(*self.adapter) if self.adapter else None)
 
     def start(self) -> Engine:
+        """Load the engine, which blocks. Raises InputError with the reason if it can't."""
         # Read as torch loads. By default its threads spin for milliseconds while they wait for each
         # other, which makes them many times slower whenever another process wants a core.
         os.environ.setdefault("GOMP_SPINCOUNT", "1000")
@@ -56,12 +61,13 @@ class EngineConfig:
         extra, packages = (
             ("vllm", ["vllm"]) if engine == "vllm" else ("local", ["torch", "transformers"])
         )
+        packages += ["sentence_transformers"] * (engine == "embedding")
         if not all(map(find_spec, packages + ["peft"] * bool(self.adapter and extra == "local"))):
             raise InputError(f"the {engine} engine needs the `{extra}` extra of Scoreyard.")
         from scoreyard.models.engines.pretrained import require_gpu  # Which imports torch.
 
         require_gpu(load)
-        # Files and imports come first, since they needn't wait for a neighbour on the card.
+        # Files and imports come first, since they needn't wait for another engine on the GPU.
         folder, adapter = self.fetch()
         module = import_module(f"scoreyard.models.engines.{engine}")
         if engine == "vllm":

@@ -1,18 +1,20 @@
-"""Embeddings from a model in the sentence-transformers layout, with transformers alone."""
+"""Embeddings with sentence-transformers.
+
+Its `encode` cuts long texts and batches only within one call. So texts are split into windows here,
+and the windows of all concurrent calls go through the model's modules in shared batches.
+"""
 
 import asyncio
-import json
 from collections import deque
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file
-from torch import Tensor
-from torch.nn.functional import linear, normalize
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.base.modules import Normalize
+from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModel, AutoTokenizer
+from transformers.models.auto.tokenization_auto import get_tokenizer_config
 
 from scoreyard.core.errors import InputError, ItemError
 from scoreyard.core.records import Request, Response
@@ -23,66 +25,45 @@ from scoreyard.models.engines.batching.model_thread import (
     ModelThread,
     admit_similar,
 )
-from scoreyard.models.engines.pretrained import load_weights, loading, reading_args
-
-Stage = Callable[[Tensor], Tensor]
+from scoreyard.models.engines.pretrained import loading, make_ready, model_args
+from scoreyard.models.weights.model_files import read_settings, trusts_code
 
 _ROWS = 64
 _BATCH_TOKENS = 4096
-# Each mode's name, its flag in older configs, and what it makes of one text's token states.
-_POOLINGS: list[tuple[str, str, Stage]] = [
-    ("cls", "cls_token", lambda states: states[0]),
-    ("max", "max_tokens", lambda states: states.amax(0)),
-    ("mean", "mean_tokens", lambda states: states.mean(0)),
-    ("mean_sqrt_len_tokens", "mean_sqrt_len_tokens", lambda s: s.sum(0) / len(s) ** 0.5),
-    ("weightedmean", "weightedmean_tokens", lambda s: _mean(s, list(range(1, len(s) + 1)))),
-    ("lasttoken", "lasttoken", lambda states: states[-1]),
-]
 
 
 class _Encoder(BatchRunner[EngineRequest]):
-    def __init__(self, model: Any, padding: int, stages: list[Stage]) -> None:
-        super().__init__(model, _ROWS)
-        self._padding = padding
-        self._stages = stages
+    def __init__(self, modules: Any) -> None:
+        super().__init__(modules.transformers_model, _ROWS)
+        self._modules = modules
+        self._padding = modules.tokenizer.pad_token_id or 0
 
     def step(self, running: list[EngineRequest], waiting: deque[EngineRequest], rows: int) -> None:
         admit_similar(running, waiting, rows, _BATCH_TOKENS)
         tokens = [torch.tensor(job.tokens, device=self.model.device) for job in running]
-        states = self.model(
-            input_ids=pad_sequence(tokens, batch_first=True, padding_value=self._padding),
-            attention_mask=pad_sequence(list(map(torch.ones_like, tokens)), batch_first=True),
-        ).last_hidden_state
-        for job, row in zip(running, states.float().cpu(), strict=True):
-            vector = row[: len(job.tokens)]
-            for stage in self._stages:
-                vector = stage(vector)
+        features = {
+            "input_ids": pad_sequence(tokens, batch_first=True, padding_value=self._padding),
+            "attention_mask": pad_sequence(list(map(torch.ones_like, tokens)), batch_first=True),
+        }
+        vectors = self._modules(features)["sentence_embedding"].cpu()
+        for job, vector in zip(running, vectors, strict=True):
             job.answer(vector)
 
 
 class EmbeddingEngine:
+    """Embeds texts of any length: a long one gets the token-weighted mean of its windows."""
+
     def __init__(self, folder: Path, load: LoadOptions) -> None:
-        if not (folder / "modules.json").is_file():
-            raise InputError("it has no modules.json, so it is no sentence-transformers model.")
-        modules = [
-            (module["type"].rpartition(".")[2], folder / module["path"])
-            for module in _read(folder / "modules.json")[1:]
-        ]
-        stages = [_stage(*module) for module in modules]
-        self._unit_length = modules[-1][0] == "Normalize"
-        self._tokenizer = AutoTokenizer.from_pretrained(folder, **reading_args(load))
-        model = load_weights(AutoModel, folder, load, load.engine_args)
-        path = folder / "sentence_bert_config.json"
-        settings = _read(path) if path.is_file() else {}
-        self._lower_case = settings.get("do_lower_case", False)
+        modules = _load_modules(folder, load)
+        self._tokenizer = modules.tokenizer
+        self._unit_length = isinstance(modules[-1], Normalize)
         limits = (
-            load.max_model_len or settings.get("max_seq_length"),
-            self._tokenizer.model_max_length,
-            getattr(model.config, "max_position_embeddings", None),
+            load.max_model_len or modules.max_seq_length,
+            get_tokenizer_config(folder).get("model_max_length"),
+            getattr(modules.transformers_model.config, "max_position_embeddings", None),
         )
         self._window = min(filter(None, limits))
-        encoder = _Encoder(model, self._tokenizer.pad_token_id or 0, stages)
-        self._worker = ModelThread(encoder, load.threads)
+        self._worker = ModelThread(_Encoder(modules), load.threads)
 
     async def generate(self, request: Request) -> Response:
         raise ItemError("This is an embedding model, so it can't write text.")
@@ -100,7 +81,7 @@ class EmbeddingEngine:
     def _windows(self, text: str) -> list[list[int]]:
         try:
             windows: list[list[int]] = self._tokenizer(
-                [text.strip().lower() if self._lower_case else text.strip()],
+                [text.strip()],
                 truncation=True,
                 max_length=self._window,
                 return_overflowing_tokens=True,
@@ -113,41 +94,46 @@ class EmbeddingEngine:
         vectors = await asyncio.gather(
             *(self._worker.run(EngineRequest(window)) for window in windows)
         )
-        vector = _mean(torch.stack(vectors), [len(window) for window in windows])
+        lengths = torch.tensor([len(window) for window in windows])
+        vector = (lengths / lengths.sum()) @ torch.stack(vectors)
         return list((normalize(vector, dim=0) if self._unit_length else vector).tolist())
 
 
 def load(folder: Path, load: LoadOptions) -> EmbeddingEngine:
+    """Load an embedding model. Raises InputError with the reason if it can't be."""
     with loading(folder):
         return EmbeddingEngine(folder, load)
 
 
-def _stage(kind: str, folder: Path) -> Stage:
-    if kind == "Normalize":
-        return lambda vector: normalize(vector, dim=0)
-    if kind == "Pooling":
-        return _pooling(_read(folder / "config.json"))
-    if kind == "Dense":
-        name = _read(folder / "config.json")["activation_function"].rpartition(".")[2]
-        activation = getattr(torch.nn, name)()
-        saved = {key: each.float() for key, each in load_file(folder / "model.safetensors").items()}
-        return lambda x: activation(linear(x, saved["linear.weight"], saved.get("linear.bias")))
-    raise InputError(f"its {kind} module is not supported.")
+def _load_modules(folder: Path, load: LoadOptions) -> Any:
+    # In both of these cases the library would make up a mean pooling.
+    if not (folder / "modules.json").is_file():
+        raise InputError("it has no modules.json, so it is no sentence-transformers model.")
+    if (settings := folder / "config_sentence_transformers.json").is_file():
+        kind = read_settings(settings).get("model_type")
+        if kind not in (None, "SentenceTransformer"):
+            raise InputError(f"it is a {kind}, which gives no dense embeddings.")
+    trusted = trusts_code(load.engine_args)
+    fetching = {"local_files_only": not trusted}  # Trusted code may be in another repository.
+    modules = SentenceTransformer(
+        str(folder),
+        device="cpu",
+        local_files_only=True,
+        trust_remote_code=trusted,
+        model_kwargs=fetching | model_args(load) | load.engine_args,
+        config_kwargs=fetching,
+    )
+    # The library drops transformers' loading report. This flag marks the weights that were read.
+    weights = modules.transformers_model.named_parameters()
+    missing = [name for name, each in weights if not getattr(each, "_is_hf_initialized", False)]
+    make_ready(modules.transformers_model, load, missing)
+    # Pool in float32: a sum over many tokens loses too much in 16 bits.
+    transformer, *rest = modules.to(modules.transformers_model.device).eval()
+    transformer.register_forward_hook(_states_to_float32)
+    for module in rest:
+        module.float()
+    return modules
 
 
-def _pooling(config: dict[str, Any]) -> Stage:
-    by_name = {name: pool for name, _, pool in _POOLINGS}
-    flagged = [name for name, flag, _ in _POOLINGS if config.get(f"pooling_mode_{flag}")]
-    names = config.get("pooling_mode") or flagged
-    names = [names] if isinstance(names, str) else names
-    if not names or set(names) - set(by_name):
-        raise InputError(f"its pooling is not supported: {config}.")
-    return lambda states: torch.cat([by_name[name](states) for name in names])
-
-
-def _mean(rows: Tensor, weights: list[int]) -> Tensor:
-    return (rows.new_tensor(weights) / sum(weights)) @ rows
-
-
-def _read(path: Path) -> Any:
-    return json.loads(path.read_text("utf-8"))
+def _states_to_float32(_module: Any, _inputs: Any, features: dict[str, Any]) -> None:
+    features["token_embeddings"] = features["token_embeddings"].float()

@@ -6,6 +6,8 @@ import torch
 
 
 class OneDnnLinear(torch.nn.Linear):  # type: ignore[misc]
+    """A linear layer that multiplies with oneDNN."""
+
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         if not input.numel():  # An expert that no token was sent to.
             return super().forward(input)
@@ -24,5 +26,6 @@ def use_onednn(model: torch.nn.Module) -> None:
 
 
 def mkl_is_slow() -> bool:
+    """Whether this is an AMD CPU, and torch has both MKL and oneDNN."""
     both = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
     return bool(both) and "AuthenticAMD" in Path("/proc/cpuinfo").read_text()

@@ -11,7 +11,7 @@ _NAME = "default"
 
 
 class Lora:
-    """It is not merged: in 16 bits that would round small changes away."""
+    """A LoRA adapter on a model. It is not merged: 16 bits would round small changes away."""
 
     def __init__(self, model: Any, folder: Path) -> None:
         peft, settings = import_module("peft"), adapter_settings(folder)
@@ -25,9 +25,12 @@ class Lora:
         # peft would only warn, and answer with as much of the adapter as it found.
         report = peft.set_peft_model_state_dict(self._wrapped, saved, _NAME)
         missing = [name for name in report.missing_keys if ".lora_" in name]
-        if strays := [*report.unexpected_keys, *missing]:
-            raise InputError(f"the adapter {folder} was made for another model: see {strays[0]}.")
+        if mismatched := [*report.unexpected_keys, *missing]:
+            raise InputError(
+                f"the adapter {folder} was made for another model: see {mismatched[0]}."
+            )
         model.eval()
 
     def remove(self) -> None:
+        """Take the adapter's layers out. That restores the base only if it is `removable`."""
         self._wrapped.unload()

@@ -1,4 +1,4 @@
-"""Holds one engine. It gets the weights that the next caller wants, and is replaced if it dies."""
+"""Keeps a replica's one engine loaded with the model that its callers ask for."""
 
 import asyncio
 import gc
@@ -20,6 +20,8 @@ _RETRY_SECONDS = 15
 
 
 class EngineManager:
+    """Owns one engine: swaps its weights or replaces it for another model, or when it dies."""
+
     def __init__(self) -> None:
         self.fault: str | None = None
         """Why the model that was last asked for is not loaded."""
@@ -27,15 +29,15 @@ class EngineManager:
         self._engine: Engine | None = None
         self._architecture: str | None = None
         self._changing: asyncio.Task[None] | None = None
-        self._turn, self._idle = asyncio.Lock(), asyncio.Event()
+        self._lock, self._idle = asyncio.Lock(), asyncio.Event()
         self._users, self._retry_at = 0, 0.0
         self._idle.set()
 
     @asynccontextmanager
     async def using(self, engine_config: EngineConfig | None) -> AsyncIterator[Engine | None]:
-        """Yield the recipe's engine, or None if it can't be loaded. It stays until the exit."""
+        """Yield this config's engine, or None if it can't be loaded. No swap happens meanwhile."""
         assert engine_config, "An empty replica must be told what to load."
-        async with self._turn:
+        async with self._lock:
             # Shielded, because a change that stopped halfway would leave mixed weights.
             if self._changing:
                 await asyncio.shield(self._changing)
@@ -108,7 +110,7 @@ class EngineManager:
             # vLLM quantises as it starts, which a reload is not sure to repeat.
             if found is None or found != self._architecture or new.load.quantization:
                 return False
-        with ExitStack() as turn:
-            await asyncio.to_thread(turn.enter_context, gpu_load_lock(new.load.gpus))
+        with ExitStack() as stack:
+            await asyncio.to_thread(stack.enter_context, gpu_load_lock(new.load.gpus))
             await engine.swap(files, same_base=same_base)
         return True

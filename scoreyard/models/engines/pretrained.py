@@ -2,7 +2,7 @@
 
 import re
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,7 +38,7 @@ def explain(error: BaseException) -> str:
 
 
 def require_gpu(load: LoadOptions) -> None:
-    """A node may declare GPUs that it can't use, and the CPU would be a hundred times slower."""
+    """Raise InputError if the model was given a GPU that torch can't use."""
     if load.gpus and not torch.cuda.is_available():
         raise InputError(
             f"it was given {load.gpus:g} GPU, but torch finds none on {socket.gethostname()}. "
@@ -69,8 +69,8 @@ def reading_args(load: LoadOptions) -> dict[str, Any]:
     return {"trust_remote_code": trusts_code(load.engine_args)}
 
 
-def load_weights(kind: Any, folder: Path, load: LoadOptions, arguments: dict[str, Any]) -> Any:
-    """Load a model with one of transformers' auto classes, ready on its device."""
+def model_args(load: LoadOptions) -> dict[str, Any]:
+    """Return the arguments of `from_pretrained`. Raises InputError for what only vLLM can do."""
     if load.quantization:
         raise InputError(
             "`quantization` needs `engine: vllm`. Without it, weights load as they were saved."
@@ -78,11 +78,13 @@ def load_weights(kind: Any, folder: Path, load: LoadOptions, arguments: dict[str
     if load.gpus > 1:
         raise InputError("`gpus` above 1 needs `engine: vllm`.")
     disable_progress_bar()
-    model, report = kind.from_pretrained(
-        folder, dtype=_dtype(load), output_loading_info=True, **reading_args(load) | arguments
-    )
+    return {"dtype": _dtype(load), **reading_args(load)}
+
+
+def make_ready(model: Any, load: LoadOptions, missing_weights: Iterable[str]) -> Any:
+    """Put a loaded model on its device for inference. Raises InputError if it lacks weights."""
     # transformers fills gaps with random numbers. BERT's pooler is never used here.
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+    if missing := sorted(key for key in missing_weights if not key.startswith("pooler.")):
         raise InputError(
             f"{len(missing)} weights of {type(model).__name__} are missing, such as {missing[0]}."
         )

@@ -18,17 +18,19 @@ from scoreyard.models.engines.batching.padded import PaddedRunner
 from scoreyard.models.engines.batching.sequence import Sequence
 from scoreyard.models.engines.chat.codec import CANNOT_EMBED, ChatCodec
 from scoreyard.models.engines.lora import Lora
-from scoreyard.models.engines.pretrained import cpu_cache_bytes, load_weights, loading
+from scoreyard.models.engines.pretrained import cpu_cache_bytes, loading, make_ready, model_args
 
 _log = logging.getLogger(__name__)
 _LIMITS = {"max_num_seqs": 64, "max_num_batched_tokens": 512, "kv_cache_memory_bytes": None}
 
 
 class TransformersEngine:
+    """Generates text with continuous batching, or padded batches if the model needs them."""
+
     def __init__(self, files: ModelFiles, load: LoadOptions) -> None:
         self._load = load
         self._lora: Lora | None = None
-        self._take(files, keep_base=False)
+        self._load_files(files, keep_base=False)
 
     async def generate(self, request: Request) -> Response:
         response: Response = await self._worker.run(Sequence(self.chat, self.chat.prepare(request)))
@@ -41,17 +43,17 @@ class TransformersEngine:
         await self._worker.close()  # Which empties the prefix cache.
         keep_base = same_base and (self._lora is None or self._lora.removable)
         if not keep_base:
-            self._let_go()
-        await asyncio.to_thread(self._take, files, keep_base)
+            self._free_weights()
+        await asyncio.to_thread(self._load_files, files, keep_base)
 
     def check_health(self) -> None:
         self._worker.check_health()
 
     async def close(self) -> None:
         await self._worker.close()
-        self._let_go()
+        self._free_weights()
 
-    def _take(self, files: ModelFiles, keep_base: bool) -> None:
+    def _load_files(self, files: ModelFiles, keep_base: bool) -> None:
         with loading(files.folder):
             self.chat = ChatCodec(files.folder, self._load, files.adapter)
             if not keep_base:
@@ -61,7 +63,7 @@ class TransformersEngine:
             self._lora = Lora(self.runner.model, files.adapter) if files.adapter else None
         self._worker: ModelThread[Sequence] = ModelThread(self.runner, self._load.threads)
 
-    def _let_go(self) -> None:
+    def _free_weights(self) -> None:
         """There may be no room for two sets of weights."""
         self.runner.model = self._lora = None
         if self._load.gpus:
@@ -70,13 +72,17 @@ class TransformersEngine:
 
 
 def load(folder: Path, load: LoadOptions, adapter: Path | None = None) -> TransformersEngine:
+    """Load a text model, with its LoRA adapter if it has one."""
     return TransformersEngine(ModelFiles(folder, adapter), load)
 
 
 def _runner(folder: Path, load: LoadOptions, chat: ChatCodec) -> BatchRunner[Sequence]:
     arguments = dict(load.engine_args)
     rows, step_tokens, cache_bytes = (_take_limit(arguments, name) for name in _LIMITS)
-    model = load_weights(AutoModelForCausalLM, folder, load, arguments)
+    model, report = AutoModelForCausalLM.from_pretrained(
+        folder, output_loading_info=True, **model_args(load) | arguments
+    )
+    model = make_ready(model, load, report["missing_keys"])
     try:
         return PackedRunner(model, rows, step_tokens, cache_bytes or _cache_bytes(load))
     except NotImplementedError as reason:

@@ -21,12 +21,14 @@ from scoreyard.models.weights.adapters import adapter_settings, changes_base
 _USABLE_SHARE = 0.9
 # From 64, so that later adapters of other ranks fit the same engine.
 _LORA_RANKS = 64, 128, 256, 320, 512
-_NEIGHBOUR_IN_THE_WAY = re.compile("Error in memory profiling|Free memory on device")
-_NEIGHBOUR_SECONDS = 10
+_GPU_MEMORY_BUSY = re.compile("Error in memory profiling|Free memory on device")
+_GPU_RETRY_SECONDS = 10
 _KILLED = "It logged no cause, as when the system kills a process for lack of memory."
 
 
 class VllmEngine:
+    """Generates text with vLLM, whose own processes hold the model."""
+
     def __init__(self, files: ModelFiles, load: LoadOptions) -> None:
         from vllm import AsyncEngineArgs
 
@@ -71,7 +73,7 @@ class VllmEngine:
         await self.load_adapter()
 
     async def load_adapter(self) -> None:
-        """vLLM would wait for the first request, and die of an adapter that doesn't fit."""
+        """Load the adapter now. vLLM would wait for a request, and die if it didn't fit."""
         if self._lora:
             await self._llm.add_lora(self._lora)
 
@@ -152,7 +154,7 @@ class VllmEngine:
 def engine_arguments(
     folder: Path, load: LoadOptions, max_model_len: int, adapter: Path | None = None
 ) -> dict[str, Any]:
-    """Prefix caching is left to vLLM, which turns it on for every model that supports it."""
+    """Return vLLM's `AsyncEngineArgs`. It turns prefix caching on by itself where that works."""
     arguments: dict[str, Any] = {
         "model": str(folder),
         "dtype": load.dtype,
@@ -190,6 +192,7 @@ def _rank(adapter: Path) -> int:
 
 
 def load(folder: Path, load: LoadOptions, adapter: Path | None = None) -> VllmEngine:
+    """Start vLLM on a text model, with its LoRA adapter if it has one."""
     _require_device(load)
     os.environ["VLLM_NO_USAGE_STATS"] = "1"
     # An engine stays on one node. Unless told, vLLM finds and uses the machine's outward address.
@@ -229,8 +232,8 @@ def _start(arguments: Any, *, last_try: bool = False) -> tuple[Any, ErrorLog]:
             return AsyncLLM.from_engine_args(arguments, usage_context=UsageContext.LLM_CLASS), log
     except Exception as error:
         cause = explain(log.cause(error))
-        if last_try or not _NEIGHBOUR_IN_THE_WAY.search(cause):
+        if last_try or not _GPU_MEMORY_BUSY.search(cause):
             raise InputError(cause) from error
     # The card's last engine may still have been giving back its memory.
-    time.sleep(_NEIGHBOUR_SECONDS)
+    time.sleep(_GPU_RETRY_SECONDS)
     return _start(arguments, last_try=True)

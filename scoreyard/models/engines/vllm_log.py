@@ -13,6 +13,8 @@ _EXCEPTION = re.compile(r"^[\w.]+(?:Error|Exception): .*", re.MULTILINE)
 
 
 class ErrorLog:
+    """A temporary file to which vLLM's processes copy their errors."""
+
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="scoreyard-vllm-")
         self._errors = Path(self._folder.name, "errors.log")

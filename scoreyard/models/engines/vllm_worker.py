@@ -4,6 +4,8 @@ from typing import Any
 
 
 class Extension:
+    """Methods that Scoreyard calls in vLLM's workers with `collective_rpc`."""
+
     def repack_head(self: Any) -> None:
         """On the CPU, a reload leaves the old packed copy of a head that shares the embeddings."""
         from vllm.model_executor.layers.vocab_parallel_embedding import ParallelLMHead

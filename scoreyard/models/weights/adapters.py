@@ -8,6 +8,7 @@ from scoreyard.models.weights import model_files
 
 
 def adapter_settings(folder: Path) -> dict[str, Any]:
+    """Return an adapter's config. Raises InputError unless it is plain LoRA."""
     settings = model_files.read_settings(folder / model_files.ADAPTER_CONFIG)
     if settings.get("peft_type") != "LORA" or settings.get("alora_invocation_tokens"):
         raise InputError(f"{folder} is not a plain LoRA adapter. Merge it into its base first.")
@@ -15,7 +16,7 @@ def adapter_settings(folder: Path) -> dict[str, Any]:
 
 
 def changes_base(settings: dict[str, Any]) -> bool:
-    """PiSSA and its kin move a part of the base's weights into the adapter before training."""
+    """Whether the adapter began with a part of the base's weights, as PiSSA and similar ones do."""
     start = str(settings.get("init_lora_weights"))
     return start.startswith(("pissa", "olora", "loftq", "corda", "lora_ga"))
 

@@ -17,6 +17,8 @@ _BEING_WRITTEN = re.compile(r"^te?mp[-_.]|[-_.]te?mp$")
 
 
 class Checkpoint(NamedTuple):
+    """A model's folder that a glob matched, with its training step if that is known."""
+
     folder: Path
     label: str
     """The part of its path that the glob left open."""
@@ -41,6 +43,7 @@ def find_checkpoints(pattern: Path) -> list[Checkpoint]:
 
 
 def expand_globs(models: Mapping[str, ModelSpec], folder: Path) -> dict[str, ModelSpec]:
+    """Replace each model whose `hosted` is a glob with one model for each checkpoint."""
     expanded: dict[str, ModelSpec] = {}
     for name, model in models.items():
         for own_name, own in _expand(name, model, folder) if model.is_glob else [(name, model)]:

@@ -56,6 +56,7 @@ def require_complete(folder: Path) -> None:
 
 
 def has_tokenizer(folder: Path) -> bool:
+    """Whether the folder holds a tokenizer's vocabulary."""
     return bool(_tokenizer_files(folder))
 
 

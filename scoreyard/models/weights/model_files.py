@@ -38,6 +38,7 @@ def trusts_code(engine_args: Mapping[str, Any]) -> bool:
 
 
 def code_files(folder: Path) -> list[Path]:
+    """Return the Python files that come with a model."""
     return sorted(folder.glob(_CODE))
 
 
@@ -81,14 +82,17 @@ def settings_folder(source: str, revision: str | None) -> Path:
 
 
 def is_model(folder: Path) -> bool:
+    """Whether the folder holds the config of a model or of an adapter."""
     return (folder / CONFIG).is_file() or is_adapter(folder)
 
 
 def is_adapter(folder: Path) -> bool:
+    """Whether the folder holds a peft adapter's config."""
     return (folder / ADAPTER_CONFIG).is_file()
 
 
 def read_settings(path: Path) -> dict[str, Any]:
+    """Return the JSON object in a file. Raises InputError if it holds none."""
     try:
         settings = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:

@@ -1,14 +1,16 @@
 import asyncio
 import json
+import socket
 
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoTokenizer
 
-from scoreyard.core.errors import InputError
+from scoreyard.core.errors import InputError, ItemError
 from scoreyard.models.engines.base import LoadOptions
+from scoreyard.models.engines.config import EngineConfig
 from scoreyard.models.engines.embedding import load
 from tests.models.engine_support import linked_copy, model_folder
 from tests.support import SMALL_MODEL
@@ -63,11 +65,20 @@ def test_text_beyond_the_window_counts(engine):
 def test_the_models_own_modules_apply(tmp_path, states):
     linked_copy(model_folder(MODEL), tmp_path, without=["modules.json"])
     configs = {
-        "Pooling": {"pooling_mode_cls_token": True},
-        "Dense": {"activation_function": "torch.nn.modules.activation.Tanh"},
+        "Pooling": {"word_embedding_dimension": 384, "pooling_mode_cls_token": True},
+        "Dense": {
+            "in_features": 384,
+            "out_features": 8,
+            "bias": False,
+            "activation_function": "torch.nn.modules.activation.Tanh",
+        },
         "Normalize": {},
     }
-    modules = [{"type": f"models.{kind}", "path": kind} for kind in ["Transformer", *configs]]
+    paths = {"Transformer": ""} | {kind: kind for kind in configs}
+    modules = [
+        {"name": kind, "type": f"sentence_transformers.models.{kind}", "path": path}
+        for kind, path in paths.items()
+    ]
     (tmp_path / "modules.json").write_text(json.dumps(modules))
     for kind, config in configs.items():
         (tmp_path / kind).mkdir()
@@ -84,3 +95,51 @@ def test_the_models_own_modules_apply(tmp_path, states):
 def test_a_text_model_is_refused():
     with pytest.raises(InputError, match="sentence-transformers"):
         load(model_folder(SMALL_MODEL), SETTINGS)
+
+
+def test_a_text_that_is_not_unicode_fails_alone(engine):
+    with pytest.raises(ItemError, match="not valid Unicode"):
+        asyncio.run(engine.embed(["\ud800"]))
+    assert len(asyncio.run(engine.embed(["fine"]))[0]) == 384
+
+
+def test_a_local_folder_loads_with_no_network_and_its_window_stays_within_the_model(monkeypatch):
+    folder, reached = model_folder(MODEL), []
+    monkeypatch.setattr(socket.socket, "connect", lambda _, address: reached.append(address))
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: reached.append(address))
+    engine = load(folder, LoadOptions(dtype="bfloat16", max_model_len=4096, threads=1))
+    [vector] = asyncio.run(engine.embed(["cat " * 600]))
+    asyncio.run(engine.close())
+    assert reached == [] and np.isfinite(vector).all()
+
+
+def test_missing_weights_are_refused(tmp_path):
+    linked_copy(model_folder(MODEL), tmp_path, without=["model.safetensors"])
+    saved = load_file(model_folder(MODEL) / "model.safetensors")
+    kept = {name: each for name, each in saved.items() if "word_embeddings" not in name}
+    save_file(kept, tmp_path / "model.safetensors")
+    with pytest.raises(InputError, match="1 weights of BertModel are missing"):
+        load(tmp_path, SETTINGS)
+
+
+def test_a_module_of_the_models_own_does_not_run_untrusted(tmp_path):
+    linked_copy(model_folder(MODEL), tmp_path, without=["modules.json"])
+    (tmp_path / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    (tmp_path / "modules.json").write_text('[{"name": "0", "type": "own.Module", "path": ""}]')
+    with pytest.raises(InputError, match="trust_remote_code: true"):
+        load(tmp_path, SETTINGS)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_reranker_is_refused(tmp_path):
+    linked_copy(model_folder(MODEL), tmp_path, without=["config_sentence_transformers.json"])
+    (tmp_path / "config_sentence_transformers.json").write_text('{"model_type": "CrossEncoder"}')
+    with pytest.raises(InputError, match="CrossEncoder"):
+        load(tmp_path, SETTINGS)
+
+
+def test_the_extra_is_named_if_the_library_is_absent(monkeypatch):
+    absent = "sentence_transformers"
+    monkeypatch.setattr("scoreyard.models.engines.config.find_spec", lambda name: name != absent)
+    with pytest.raises(InputError, match="`local` extra"):
+        EngineConfig(MODEL, "main", "embedding", SETTINGS).start()

@@ -212,7 +212,7 @@ def test_watch_waits_until_a_checkpoint_has_stopped_changing(make_spec, tmp_path
 @pytest.fixture
 def alone(tmp_path, monkeypatch):
     """Keep this machine's other engines out of the count."""
-    monkeypatch.setattr(node_sharing, "_meeting_place", lambda: tmp_path)
+    monkeypatch.setattr(node_sharing, "_shared_folder", lambda: tmp_path)
 
 
 def test_busy_engines_divide_the_cores_and_one_left_alone_gets_all(alone):

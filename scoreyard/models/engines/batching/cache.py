@@ -22,6 +22,7 @@ class Span:
         self._layers: dict[int, torch.Tensor] = {}
 
     def extend(self, count: int) -> None:
+        """Add `count` positions, whose states each layer then writes."""
         self.end += count
         if self.end - self.start > self.capacity:
             self.capacity += max(_GROWTH, self.capacity // 4)
@@ -74,12 +75,13 @@ class PrefixCache:
         return Span(tokens, parent, start)
 
     def keep(self, span: Span) -> None:
+        """Store a span, or mark it as the most recently used."""
         # Ancestors go last, so none is evicted before the spans that read it.
         for each in _lineage(span):
             self._spans.pop(each, None)
             self._spans[each] = None
 
-    def make_room(self, running: Iterable[Span]) -> bool:
+    def evict_for(self, running: Iterable[Span]) -> bool:
         """Evict what the running spans don't need. Return whether those themselves fit."""
         needed = {each for span in running for each in _lineage(span)}
         size = sum(span.capacity for span in needed | self._spans.keys())

@@ -71,6 +71,8 @@ def admit_similar[J: EngineRequest](
 
 
 class ModelThread[J: EngineRequest]:
+    """Runs a `BatchRunner` on its own thread, stepping for as long as there are requests."""
+
     def __init__(self, runner: BatchRunner[J], threads: int | None = None) -> None:
         self._runner, runner.closing = runner, False
         self._cores = CoreShare(threads or _USUAL_THREADS)
@@ -84,6 +86,7 @@ class ModelThread[J: EngineRequest]:
         self._thread.start()
 
     async def run(self, job: J) -> Any:
+        """Queue a request, and return its result."""
         with self._changed:
             self.check_health()
             self._arrived.append(job)
@@ -91,6 +94,7 @@ class ModelThread[J: EngineRequest]:
         return await asyncio.wrap_future(job.future)
 
     def check_health(self) -> None:
+        """Raise TransientError if the thread has died or been closed."""
         if self._death:
             raise TransientError(self._death)
 

@@ -19,6 +19,8 @@ from scoreyard.models.engines.batching.sequence import Sequence
 
 
 class PackedRunner(BatchRunner[Sequence]):
+    """Runs sequences end to end in one forward pass, with a KV cache that shares their prefixes."""
+
     def __init__(self, model: Any, rows: int, step_tokens: int, cache_bytes: int) -> None:
         """Raises NotImplementedError, leaving the model as it was, if it can't be run this way."""
         super().__init__(model, rows)
@@ -26,11 +28,11 @@ class PackedRunner(BatchRunner[Sequence]):
         self._windows = _windows(model.config.get_text_config())
         self._spans: dict[Sequence, Span] = {}
         with torch.inference_mode():
-            self._cache = PrefixCache(cache_bytes // self._take_over())
+            self._cache = PrefixCache(cache_bytes // self._switch_attention())
 
     def step(self, running: list[Sequence], waiting: deque[Sequence], rows: int) -> None:
         self._spans = {sequence: self._spans[sequence] for sequence in running}
-        while not self._cache.make_room(self._spans.values()) and len(running) > 1:
+        while not self._cache.evict_for(self._spans.values()) and len(running) > 1:
             # The youngest gives up its memory, and later recomputes what it had.
             del self._spans[running[-1]]
             waiting.appendleft(running.pop())
@@ -56,7 +58,7 @@ class PackedRunner(BatchRunner[Sequence]):
         if not waiting or len(running) >= rows:
             return False
         span = self._cache.open(waiting[0].tokens)
-        if not self._cache.make_room([*self._spans.values(), span]) and running:
+        if not self._cache.evict_for([*self._spans.values(), span]) and running:
             return False
         self._cache.keep(span)
         self._spans[waiting[0]] = span
@@ -79,7 +81,7 @@ class PackedRunner(BatchRunner[Sequence]):
             raise NotImplementedError("Not every layer is an attention layer.")
         return logits.float().cpu()
 
-    def _take_over(self) -> int:
+    def _switch_attention(self) -> int:
         """Switch to packed attention if that changes no logits. Return the bytes a token takes."""
         model, tokens, half = self.model, probe_tokens(self.model), PROBE_LENGTH // 2
         if scales_positions(model) or not model.is_backend_compatible():

@@ -19,6 +19,8 @@ _WRITTEN_TOKENS = 16384
 
 
 class PaddedRunner(BatchRunner[Sequence]):
+    """Runs left-padded batches of similar length, or single sequences if padding changes logits."""
+
     def __init__(self, model: Any, rows: int, max_model_len: int) -> None:
         super().__init__(model, rows)
         self._max_model_len = max_model_len
@@ -41,8 +43,8 @@ class PaddedRunner(BatchRunner[Sequence]):
             return [sequence.tokens[-1] for sequence in running]
 
         # No row may outgrow the model, not even a finished one.
-        room = self._max_model_len - max(len(sequence.tokens) for sequence in running)
-        steps = min(room, _WRITTEN_TOKENS // len(running))
+        tokens_left = self._max_model_len - max(len(sequence.tokens) for sequence in running)
+        steps = min(tokens_left, _WRITTEN_TOKENS // len(running))
         self._generate([sequence.tokens for sequence in running], steps, pick)
 
     def _generate(

@@ -8,6 +8,7 @@ PROBE_LENGTH = 12
 
 
 def probe_tokens(model: Any) -> list[int]:
+    """Return a short, fixed prompt of tokens from the model's vocabulary."""
     size = model.get_input_embeddings().weight.shape[0]
     return [size * (place + 1) // (2 * PROBE_LENGTH) for place in range(PROBE_LENGTH)]
 

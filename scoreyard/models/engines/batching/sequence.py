@@ -9,7 +9,7 @@ from scoreyard.models.engines.chat.codec import NOT_A_NUMBER, ChatCodec, Tokeniz
 
 
 class Sequence(EngineRequest):
-    """`tokens` holds the prompt and all that is written so far."""
+    """A request that is being decoded. `tokens` holds the prompt and all that is written so far."""
 
     def __init__(self, chat: ChatCodec, prompt: TokenizedPrompt) -> None:
         super().__init__(list(prompt.tokens))

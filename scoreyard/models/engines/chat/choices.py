@@ -6,7 +6,7 @@ from scoreyard.core.errors import ItemError
 
 
 class ChoiceTokens:
-    """A model may write a choice with or without a leading space, and both count."""
+    """The token sequences of a request's choices, each with and without a leading space."""
 
     def __init__(self, tokenizer: Any, choices: tuple[str, ...]) -> None:
         if not all(choice.strip() for choice in choices):

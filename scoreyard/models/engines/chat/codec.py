@@ -48,6 +48,7 @@ class TokenizedPrompt:
         return [] if self.choices else [text for text in self.request.sampling.stop if text]
 
     def chosen(self, choice: str, output_tokens: int) -> Response:
+        """Return the response that gives one of the request's choices."""
         return Response(output=choice, input_tokens=len(self.tokens), output_tokens=output_tokens)
 
     def weigh(self, logits: dict[int, float]) -> Response:
@@ -64,6 +65,8 @@ class TokenizedPrompt:
 
 
 class ChatCodec:
+    """A model's tokenizer, chat template and limits: encodes requests and decodes replies."""
+
     def __init__(self, folder: Path, load: LoadOptions, adapter: Path | None = None) -> None:
         # An adapter that was saved with a tokenizer was trained with that one's chat template.
         own = adapter if adapter and has_tokenizer(adapter) else folder
@@ -82,6 +85,7 @@ class ChatCodec:
         self.end_tokens = _end_tokens(folder, config, tokenizer)
 
     def prepare(self, request: Request) -> TokenizedPrompt:
+        """Tokenize a request. Raises ItemError if it leaves too few tokens for a reply."""
         if request.weigh and not request.choices:
             raise ItemError("A weighed request needs choices.")
         tokens, thinking = self._template.encode(request)
@@ -89,14 +93,16 @@ class ChatCodec:
             raise ItemError("The prompt is empty.")
         choices = self._choices(tuple(request.choices)) if request.choices else None
         needed = choices.longest if choices and not request.weigh else 1
-        room = self.max_model_len - len(tokens)
-        if room < needed:
+        tokens_left = self.max_model_len - len(tokens)
+        if tokens_left < needed:
             raise ItemError(
                 f"The prompt has {len(tokens)} tokens and the reply needs at least {needed}, but "
                 f"`max_model_len` is {self.max_model_len}. Raise it, or shorten the prompt."
             )
         # A limit must not cut a choice short.
-        max_tokens = room if choices else min(room, request.sampling.max_tokens or room)
+        max_tokens = (
+            tokens_left if choices else min(tokens_left, request.sampling.max_tokens or tokens_left)
+        )
         weighed = choices.first_tokens() if choices and request.weigh else {}
         return TokenizedPrompt(request, tokens, max_tokens, thinking, choices, weighed)
 

@@ -29,6 +29,8 @@ _NO_THINKING = {"enable_thinking": False, "thinking": False}
 
 
 class ChatTemplate:
+    """Renders messages for a model, working around a template that lacks tools or system turns."""
+
     def __init__(self, tokenizer: Any, arguments: dict[str, Any]) -> None:
         self._tokenizer = tokenizer
         self._arguments = arguments
