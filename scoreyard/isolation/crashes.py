@@ -1,4 +1,4 @@
-"""Finds which piece of work crashes a process, by giving suspects less and less company."""
+"""Isolates the call that crashes a process: reruns suspects 32 at a time, then singly."""
 
 import asyncio
 import math
@@ -9,20 +9,22 @@ FREE, FEW, ALONE = math.inf, 32, 1
 
 
 class CrashIsolator:
+    """Limits how many calls run at once, so that a crash can be traced to one of them."""
+
     def __init__(self) -> None:
         self._queue, self._left = asyncio.Lock(), asyncio.Event()
-        self._inside, self._company = 0, FREE
+        self._running, self._limit = 0, FREE
 
     @asynccontextmanager
-    async def enter(self, company: float) -> AsyncIterator[None]:
-        """Run beside work of the same `company` only, and at most that many at once."""
+    async def enter(self, limit: float) -> AsyncIterator[None]:
+        """Wait to run among at most `limit` calls, all of which have that same limit."""
         async with self._queue:
-            while self._inside and (company != self._company or self._inside >= company):
+            while self._running and (limit != self._limit or self._running >= limit):
                 self._left.clear()
                 await self._left.wait()
-            self._inside, self._company = self._inside + 1, company
+            self._running, self._limit = self._running + 1, limit
         try:
             yield
         finally:
-            self._inside -= 1
+            self._running -= 1
             self._left.set()

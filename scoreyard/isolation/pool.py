@@ -38,6 +38,8 @@ def _frame(value: object) -> bytes:
 
 
 class ProcessPool:
+    """Runs up to one call a core in child processes, which start on demand and are reused."""
+
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(os.process_cpu_count() or 1)
         self._idle: list[Process] = []
@@ -71,6 +73,7 @@ class ProcessPool:
         return cast(T, result)
 
     async def close(self) -> None:
+        """Kill the idle children."""
         while self._idle:
             await self._end(self._idle.pop())
 
@@ -102,7 +105,7 @@ def serve(parent: int) -> None:
     # What a user's function reads or prints must not touch the channel.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     while header := calls.read(_HEADER_BYTES):
         payload = calls.read(int.from_bytes(header))
         try:
@@ -119,7 +122,7 @@ def serve(parent: int) -> None:
         replies.flush()
 
 
-def _leave_with(parent: int) -> None:
+def _exit_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.5)
     os.killpg(0, signal.SIGKILL)

@@ -21,6 +21,7 @@ MAX_FAILURE_CHARACTERS = 1000
 
 
 def run(sources: dict[str, str], confine: Callable[[], None]) -> NoReturn:
+    """Confine this process, run the sources, report how they ended, and exit."""
     leave = os._exit
     try:
         try:

@@ -34,7 +34,7 @@ os._exit(0)
 
 
 class _Connection:
-    """One life of the fork server."""
+    """One fork server process, and the jobs that wait for its replies."""
 
     def __init__(self, process: Process, folder: Path) -> None:
         self._process, self._folder = process, folder
@@ -75,20 +75,20 @@ class _Connection:
 
     async def _read(self) -> None:
         assert self._process.stdout
-        last_words = ""
+        last_line = ""
         try:
             async for line in self._process.stdout:
                 if line.startswith(b"[") and line.endswith(b"]\n"):
                     number, outcome = json.loads(line)
                     self._waiting.pop(number).set_result(SandboxResult(*outcome))
                 else:
-                    last_words = line.decode(errors="replace").strip()
+                    last_line = line.decode(errors="replace").strip()
         except ConnectionError as error:
-            last_words = str(error)
+            last_line = str(error)
         status = await self._process.wait()
         scratch.remove(self._folder)
         ended = SandboxResult(
-            fault=f"the fork server ended with status {status}. {last_words}".strip()
+            fault=f"the fork server ended with status {status}. {last_line}".strip()
         )
         while self._waiting:
             self._waiting.popitem()[1].set_result(ended)
@@ -109,7 +109,7 @@ def _inherited(name: str) -> dict[str, str]:
 
 
 class Sandbox:
-    """Runs as many jobs at once as there are cores. The server starts on first use."""
+    """Runs untrusted programs, one a core at a time. Its server starts on first use."""
 
     def __init__(self) -> None:
         self._slots = asyncio.Semaphore(os.process_cpu_count() or 1)

@@ -84,7 +84,7 @@ def _system_call_filter() -> Filter:
 
 
 class Confinement:
-    """Prepared once in the server, and entered by each child."""
+    """The sandbox's restrictions: prepared once in the server, and entered by each child."""
 
     def __init__(self, libraries: Iterable[str]) -> None:
         self._server = os.getpid()
@@ -98,12 +98,14 @@ class Confinement:
         syscalls.keep_capabilities(_CAP_DAC_OVERRIDE)
 
     def file_rules(self, folder: str) -> Ruleset:
+        """Return Landlock rules that allow reading libraries, and writing only in `folder`."""
         rules = Ruleset()
         for path, rights in (self._paths | {folder: _OWN}).items():
             rules.allow_path(path, rights)
         return rules
 
     def enter(self, job: SandboxJob, rules: Ruleset) -> None:
+        """Apply the file rules, the job's limits and the system call filter to this process."""
         syscalls.set_parent_death_signal(signal.SIGKILL)
         if os.getppid() != self._server:
             raise OSError("the fork server has gone")

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class SandboxJob(NamedTuple):
+    """A program to run in the sandbox, with its limits."""
+
     sources: dict[str, str]
     """Run in order in one namespace. The keys name them in messages; the last holds the tests."""
     cpu_seconds: int = 10
@@ -11,6 +13,8 @@ class SandboxJob(NamedTuple):
 
 
 class SandboxResult(NamedTuple):
+    """How a program ended. With no `failure` and no `fault`, it ran to its end."""
+
     failure: str = ""
     """Why the program did not run to its end."""
     fault: str = ""

@@ -1,4 +1,4 @@
-"""One job's child process as the server sees it: started, watched and judged."""
+"""One job's child process, as the fork server sees it."""
 
 import os
 import signal
@@ -17,12 +17,14 @@ WALL_SECONDS_PER_CPU_SECOND = 100
 
 
 class SandboxProcess:
+    """Forks a confined child for a job, enforces its limits and reads how it ended."""
+
     def __init__(self, job: SandboxJob, folder: Path, confinement: Confinement) -> None:
         self._job, self._folder = job, folder
         self._started = time.monotonic()
         self._asleep = 0.0
         self._stopped: SandboxResult | None = None
-        with ExitStack() as kept, ExitStack() as lent:
+        with ExitStack() as kept, ExitStack() as temporary:
             folder.mkdir()
             kept.callback(scratch.remove, folder)
             # A file, unlike a pipe, needs no draining and falls under the limit on file size.
@@ -30,8 +32,8 @@ class SandboxProcess:
             kept.callback(os.close, self._output)
             self._report, report_end = os.pipe2(os.O_NONBLOCK)
             kept.callback(os.close, self._report)
-            lent.callback(os.close, report_end)
-            rules = lent.enter_context(confinement.file_rules(str(folder)))
+            temporary.callback(os.close, report_end)
+            rules = temporary.enter_context(confinement.file_rules(str(folder)))
 
             def confine() -> None:
                 os.dup2(report_end, child.REPORT)
@@ -61,6 +63,7 @@ class SandboxProcess:
             self._resources = kept.pop_all()
 
     def stop(self, outcome: SandboxResult) -> None:
+        """Kill the child. The first outcome given here becomes its result."""
         self._stopped = self._stopped or outcome
         os.kill(self._pid, signal.SIGKILL)
 
@@ -83,15 +86,16 @@ class SandboxProcess:
             )
 
     def finish(self) -> SandboxResult:
+        """Wait for the child, free its files, and return how it ended."""
         with self._resources:
             _, status, usage = os.wait4(self._pid, 0)
             code = os.waitstatus_to_exitcode(status)
-            outcome = self._judge(code, usage.ru_utime + usage.ru_stime)
+            outcome = self._outcome(code, usage.ru_utime + usage.ru_stime)
             start = max(0, os.fstat(self._output).st_size - PRINTED_BYTES)
             printed = os.pread(self._output, PRINTED_BYTES, start).decode(errors="replace")
         return outcome._replace(printed=printed)
 
-    def _judge(self, code: int, cpu_seconds: float) -> SandboxResult:
+    def _outcome(self, code: int, cpu_seconds: float) -> SandboxResult:
         report = b""
         with suppress(BlockingIOError):
             report = os.read(self._report, 8 * child.MAX_FAILURE_CHARACTERS)

@@ -9,6 +9,7 @@ MAX_ENTRIES = 1000
 
 
 def overfull(folder: Path) -> bool:
+    """Whether the folder holds too many bytes or entries, or is nested too deep to measure."""
     size = entries = 0
     waiting = [folder]
     while waiting:
@@ -26,7 +27,7 @@ def overfull(folder: Path) -> bool:
 
 
 def remove(folder: Path) -> None:
-    """Lift inner folders to the top one by one: `shutil.rmtree` fails on deep nesting."""
+    """Delete a folder. Inner ones are moved to the top first: `rmtree` fails on deep nesting."""
     waiting = [folder]
     with suppress(OSError):
         while waiting:

@@ -19,9 +19,11 @@ _OFTEN_IMPORTED = ("bisect", "collections", "copy", "heapq", "math", "re", "stri
 
 
 class Server:
+    """Starts a confined child for each job that arrives, and replies when it ends."""
+
     def __init__(self, folder: Path, confinement: Confinement) -> None:
         self._folder, self._confinement = folder, confinement
-        self._trials: dict[int, tuple[int, SandboxProcess]] = {}
+        self._processes: dict[int, tuple[int, SandboxProcess]] = {}
         self._events = select.poll()
         self._events.register(0, select.POLLIN)
         self._unread = b""
@@ -32,34 +34,34 @@ class Server:
         try:
             while os.getppid() == worker:
                 for descriptor, _ in self._events.poll(1000 * WATCH_SECONDS):
-                    if descriptor in self._trials:
+                    if descriptor in self._processes:
                         self._events.unregister(descriptor)
-                        number, trial = self._trials.pop(descriptor)
-                        _reply(number, trial.finish())
+                        number, process = self._processes.pop(descriptor)
+                        _reply(number, process.finish())
                     elif not self._read_jobs():
                         return
                 if time.monotonic() - watched >= WATCH_SECONDS:
                     watched = time.monotonic()
-                    for _, trial in self._trials.values():
-                        trial.watch()
+                    for _, process in self._processes.values():
+                        process.watch()
         finally:
-            for _, trial in self._trials.values():
-                trial.stop(SandboxResult())
-                trial.finish()
+            for _, process in self._processes.values():
+                process.stop(SandboxResult())
+                process.finish()
 
     def _read_jobs(self) -> bool:
         received = os.read(0, 2**16)
         *lines, self._unread = (self._unread + received).split(b"\n")
         for number, job in map(json.loads, lines):
             try:
-                trial = SandboxProcess(
+                process = SandboxProcess(
                     SandboxJob(*job), self._folder / str(number), self._confinement
                 )
             except OSError as error:
                 _reply(number, SandboxResult(fault=f"the program could not be started: {error}"))
             else:
-                self._trials[trial.ended] = number, trial
-                self._events.register(trial.ended, select.POLLIN)
+                self._processes[process.ended] = number, process
+                self._events.register(process.ended, select.POLLIN)
         return bool(received)
 
 
@@ -69,6 +71,7 @@ def _reply(number: int, outcome: SandboxResult) -> None:
 
 
 def main(worker: int, folder: str, libraries: list[str]) -> None:
+    """Serve the process `worker`, with jobs' folders in `folder` and `libraries` as `sys.path`."""
     try:
         os.open(os.devnull, os.O_RDONLY)  # Keeps the report pipe's descriptor free of other uses.
         os.umask(0o077)

@@ -27,6 +27,7 @@ def pidfd_open(pid: int) -> int:
 
 
 def set_parent_death_signal(number: int) -> None:
+    """Have the kernel send this process a signal when its parent ends."""
     _checked(_prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(number)))
 
 
