@@ -1,65 +1,109 @@
-"""Joins the user's Ray cluster, or starts one that contacts nothing and lets no one in."""
+"""Joins the user's Ray cluster, or starts an embedded one that is private to this machine."""
 
 import atexit
 import json
-import logging
 import os
-import signal
+import shutil
 import site
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from scoreyard.cluster.logs import keep_logs
 from scoreyard.core.errors import InputError
 from scoreyard.core.home import USER_HOME, home, token_file
 
 NAMESPACE = "scoreyard"
 TOKEN_FILE = "ray-token"
+# Tells the service's runs, which attach to its embedded cluster, that the logs won't last.
+_EMBEDDED_FOLDER = "SCOREYARD_RAY_FOLDER"
 
 
 @dataclass(frozen=True)
 class Cluster:
+    """The Ray cluster that this process is connected to."""
+
     embedded: bool
-    dashboard: str | None = None
+    """Whether this process started it."""
+    dashboard: str | None
+    log_folder: Path
+    temporary_folder: Path | None
+    """Holds an embedded cluster's files, and is deleted with it."""
+
+    def locate_logs(self, secrets: Iterable[str]) -> str:
+        """Return a sentence that says where Ray's logs are, having kept them if they won't last."""
+        if self.temporary_folder:
+            return keep_logs(self.temporary_folder, secrets)
+        shown = f", and at http://{self.dashboard}/#/logs" if self.dashboard else ""
+        return f"Ray's logs are in {self.log_folder} on each node{shown}"
 
 
-_embedded: Cluster | None = None
-_connecting = threading.Lock()
+class _Connection:
+    """This process's one connection to Ray, shared by the runs that overlap in its threads."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.cluster: Cluster | None = None
+        self.undo = ExitStack()
+
+
+_connection = _Connection()
 
 
 def is_attached() -> bool:
     """Whether the user chose a cluster: by RAY_ADDRESS, `ray job submit` or `ray.init`."""
-    connected = "ray" in sys.modules and sys.modules["ray"].is_initialized()
-    return _address() is not None or (connected and _embedded is None)
+    if cluster := _connection.cluster:
+        return not cluster.embedded
+    return _address() is not None or ("ray" in sys.modules and sys.modules["ray"].is_initialized())
 
 
-def connect(note: Callable[[str], None], *, dashboard: bool = False) -> Cluster:
-    """Connect once. An embedded cluster serves later runs too, and ends with this process."""
-    global _embedded
-    with _connecting:
-        if is_attached():
-            cluster = Cluster(embedded=False, dashboard=_attach())
-        elif _embedded is None:
-            note("Starting Ray.")
-            cluster = _embedded = _start(dashboard or _wants_dashboard())
-        else:
-            cluster = _embedded
-    if cluster.dashboard:
-        token = f" (its token is in {token_file(TOKEN_FILE)})" if cluster.embedded else ""
-        note(f"Ray dashboard: http://{cluster.dashboard}{token}")
-    return cluster
+@contextmanager
+def connect(note: Callable[[str], None], *, dashboard: bool = False) -> Iterator[Cluster]:
+    """Be connected to Ray, with its logging silenced, until the block ends.
+
+    Ray's state in this process is then as it was: connected only if the caller had connected.
+    An embedded cluster stays up for later runs, and ends with this process.
+    """
+    shared = _connection
+    with shared.lock:
+        if shared.cluster is None:
+            with ExitStack() as stack:
+                shared.cluster = _open(stack, note, dashboard or _wants_dashboard())
+                shared.undo = stack.pop_all()
+        cluster = shared.cluster
+        shared.users += 1
+    try:
+        if cluster.dashboard:
+            token = f" (its token is in {token_file(TOKEN_FILE)})" if cluster.embedded else ""
+            note(f"Ray dashboard: http://{cluster.dashboard}{token}")
+        yield cluster
+    finally:
+        with shared.lock:
+            shared.users -= 1
+            if not shared.users:
+                try:
+                    shared.undo.close()
+                finally:
+                    shared.cluster = None
+
+
+def warm_up() -> None:
+    """Let the embedded cluster start while the data is read, for a run that is sure to need it."""
+    if not is_attached():
+        _head(_wants_dashboard())
 
 
 def private_environment(token: Path) -> dict[str, str]:
-    """What every process of a private cluster needs, its drivers included."""
+    """Return the variables that every process of a private cluster needs, its drivers too."""
     return {
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN_PATH": str(token),
@@ -73,7 +117,8 @@ def private_environment(token: Path) -> dict[str, str]:
 
 
 def head_environment(folder: Path) -> dict[str, str]:
-    """Unless its HOME holds this file, a head asks cloud metadata addresses where it is."""
+    """Return the variables that give a head node `folder` as its HOME."""
+    # Unless its HOME holds this file, a head asks cloud metadata addresses where it is.
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
     return {"HOME": str(folder), USER_HOME: str(Path.home()), "PYTHONUSERBASE": site.getuserbase()}
 
@@ -83,112 +128,105 @@ def _address() -> str | None:
     return None if address in (None, "", "local") else address
 
 
-def _attach() -> str | None:
-    import ray
-
-    address = _address()
-    if address and not ray.is_initialized():
-        if "://" in address:
-            raise InputError(
-                f"RAY_ADDRESS is {address}. Use `ray job submit` with that address, or run on one "
-                "of the cluster's nodes with the head's HOST:PORT (usually 6379) or `auto`."
-            )
-        try:
-            if address != "auto":
-                # Ray itself would keep trying for minutes.
-                parts = urlsplit(f"//{address}")
-                socket.create_connection((parts.hostname, parts.port or 6379), timeout=5).close()
-            _init(address)
-        except Exception as error:
-            reason = str(error).strip().splitlines()[0]
-            raise InputError(f"Cannot join the Ray cluster at {address}: {reason}") from None
-    from ray._private.worker import get_dashboard_url
-
-    return get_dashboard_url() or None
-
-
-def warm_up() -> None:
-    """Let the embedded cluster start while the data is read, for a run that is sure to need it."""
-    if not is_attached():
-        _launch(_wants_dashboard())
-
-
 def _wants_dashboard() -> bool:
     return bool(os.environ.get("SCOREYARD_DASHBOARD"))
 
 
-@cache
-def _launch(dashboard: bool) -> subprocess.Popen[bytes]:
-    os.environ.update(private_environment(token_file(TOKEN_FILE)))
-    # Ray's sockets go in this folder, and their paths may have about 100 bytes.
-    short = len(tempfile.gettempdir()) <= 20
-    folder = Path(tempfile.mkdtemp(prefix="sy", dir=None if short else "/tmp"))
-    environment = {
-        **os.environ,
-        **head_environment(folder),
-        "SCOREYARD_HOME": str(home()),
-        "PYTHONPATH": os.pathsep.join(filter(None, [_own_root(), os.environ.get("PYTHONPATH")])),
-    }
-    command = [sys.executable, "-P", "-m", "scoreyard.cluster.head", str(folder)]
-    with (folder / "head.log").open("w") as log:
-        head = subprocess.Popen(
-            [*command, "--dashboard"] if dashboard else command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            env=environment,
-            start_new_session=True,
+def _open(stack: ExitStack, note: Callable[[str], None], dashboard: bool) -> Cluster:
+    head = None
+    if not is_attached():
+        note("Starting Ray.")
+        head = _head(dashboard)
+    import ray  # Loads while the head starts.
+
+    from scoreyard.cluster import driver_settings, ray_compat
+
+    callers_connection = ray.is_initialized()
+    if head:
+        address = head.address
+        stack.enter_context(driver_settings.private_driver(head.environment))
+        stack.enter_context(driver_settings.connected(address, NAMESPACE))
+    elif (chosen := _address()) and not callers_connection:
+        with _joining(chosen):
+            stack.enter_context(driver_settings.connected(chosen, NAMESPACE))
+    stack.enter_context(driver_settings.quiet_libraries(disconnect=not callers_connection))
+    logs = ray_compat.log_folder()
+    folder = head.folder if head else Path(os.environ.get(_EMBEDDED_FOLDER, os.devnull))
+    temporary = folder if logs.is_relative_to(folder) else None
+    return Cluster(head is not None, ray_compat.dashboard_address(), logs, temporary)
+
+
+@contextmanager
+def _joining(address: str) -> Iterator[None]:
+    """Check a cluster's address, and turn a failure to join it into an InputError."""
+    if "://" in address:
+        raise InputError(
+            f"RAY_ADDRESS is {address}. Use `ray job submit` with that address, or run on one "
+            "of the cluster's nodes with the head's HOST:PORT (usually 6379) or `auto`."
         )
-    atexit.register(_end, head)
-    return head
+    try:
+        if address != "auto":
+            # Ray itself would keep trying for minutes.
+            parts = urlsplit(f"//{address}")
+            socket.create_connection((parts.hostname, parts.port or 6379), timeout=5).close()
+        yield
+    except Exception as error:
+        reason = str(error).strip().splitlines()[0]
+        raise InputError(f"Cannot join the Ray cluster at {address}: {reason}") from None
 
 
-def _start(dashboard: bool) -> Cluster:
-    head = _launch(dashboard)
-    import ray.data  # Loads while the head starts.
-    from ray._private import ray_constants
+class _EmbeddedHead:
+    """The subprocess that runs the embedded cluster. See `scoreyard.cluster.head`."""
 
-    ray_constants.ENABLE_RAY_CLUSTER = False  # In case the user imported Ray earlier.
-    assert head.stdout
-    reply = json.loads(head.stdout.readline() or '{"error": "its process ended"}')
-    if "error" in reply:
-        _launch.cache_clear()
-        raise InputError(f"Ray did not start: {reply['error']}")
-    _init(reply["address"])
-    atexit.register(ray.shutdown)  # Ray's own would first wait half a second for logs.
-    return Cluster(embedded=True, dashboard=reply["dashboard"] or None)
+    def __init__(self, dashboard: bool) -> None:
+        self.environment = private_environment(token_file(TOKEN_FILE))
+        # Ray's sockets go in this folder, and their paths may have about 100 bytes.
+        short = len(tempfile.gettempdir()) <= 20
+        self.folder = Path(tempfile.mkdtemp(prefix="sy", dir=None if short else "/tmp"))
+        paths = [_own_root(), os.environ.get("PYTHONPATH")]
+        environment = {
+            **os.environ,
+            **self.environment,
+            **head_environment(self.folder),
+            _EMBEDDED_FOLDER: str(self.folder),
+            "SCOREYARD_HOME": str(home()),
+            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        }
+        command = [sys.executable, "-P", "-m", "scoreyard.cluster.head", str(self.folder)]
+        with (self.folder / "head.log").open("w") as log:
+            self._process = subprocess.Popen(
+                [*command, "--dashboard"] if dashboard else command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=environment,
+                start_new_session=True,
+            )
+        atexit.register(self._stop)
+
+    @cached_property
+    def address(self) -> str:
+        """Wait until the cluster is up. Raises InputError if it can't start."""
+        assert self._process.stdout
+        reply = json.loads(self._process.stdout.readline() or '{"error": "its process ended"}')
+        if "error" in reply:
+            logs = keep_logs(self.folder)
+            self._stop()
+            _head.cache_clear()
+            raise InputError(f"Ray did not start: {reply['error']}\n{logs}")
+        return str(reply["address"])
+
+    def _stop(self) -> None:
+        atexit.unregister(self._stop)
+        with suppress(subprocess.TimeoutExpired):
+            self._process.communicate(timeout=10)
+            shutil.rmtree(self.folder, ignore_errors=True)  # In case the head was killed.
+
+
+_head = cache(_EmbeddedHead)
 
 
 def _own_root() -> str | None:
-    """The checkout that this package was imported from, if it isn't installed."""
+    """Return the checkout that this package was imported from, if it isn't installed."""
     root = Path(__file__).parents[2]
     return None if root.name.endswith("-packages") else str(root)
-
-
-def _init(address: str) -> None:
-    import ray
-
-    # Or a thread that outlives `ray.shutdown` starts a new Ray, with all of its defaults.
-    ray._private.auto_init_hook.enable_auto_connect = False
-    # Ray reports each dead worker on standard output, even with `log_to_driver` off.
-    ray._private.worker.print_to_stdstream = lambda *_, **__: None
-    handler = signal.getsignal(signal.SIGTERM)
-    # Its C++ side logs to the screen unless told not to, and then says that it was told.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
-    with os.fdopen(os.dup(2), "w") as screen, Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            ray.init(
-                address, namespace=NAMESPACE, log_to_driver=False, logging_level=logging.CRITICAL
-            )
-        finally:
-            os.dup2(screen.fileno(), 2)
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, handler)  # Ray's own would exit without storing anything.
-
-
-def _end(head: subprocess.Popen[bytes]) -> None:
-    if ray := sys.modules.get("ray"):
-        ray.shutdown()
-    with suppress(subprocess.TimeoutExpired):
-        head.communicate(timeout=10)

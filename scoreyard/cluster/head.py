@@ -1,59 +1,44 @@
-"""The process that holds an embedded Ray. Run as a module, in a session of its own.
+"""The process that runs an embedded Ray cluster. Run as a module, in a session of its own.
 
-It writes the cluster's address, and waits for its standard input to close. That happens however
-the driver ends, and then it takes every process of the cluster with it.
+It prints the cluster's address, or why it could not start, and waits for its standard input to
+close. That happens however the driver ends. It then kills the cluster and deletes its folder.
 """
 
 import json
 import os
 import shutil
 import sys
+import traceback
 from contextlib import suppress
 
 import psutil
 
 
 def main(folder: str, dashboard: bool) -> None:
+    """Run the cluster, with its files in `folder`, until the driver ends."""
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     try:
-        import ray
-
-        if not dashboard:
-            _skip_unused_services()
-        context = ray.init(
-            address="local",
-            include_dashboard=dashboard,
-            log_to_driver=False,
-            # Workers exchange small messages only.
-            object_store_memory=2**29,
-            _system_config={"enable_metrics_collection": dashboard},
-            _temp_dir=folder,
-        )
-        reply = {"address": context.address_info["gcs_address"], "dashboard": context.dashboard_url}
-        print(json.dumps(reply), file=replies, flush=True)
-        sys.stdin.read()
-    except Exception as error:
-        print(json.dumps({"error": f"{type(error).__name__}: {error}"}), file=replies, flush=True)
+        print(json.dumps(_start(folder, dashboard)), file=replies, flush=True)
+        sys.stdin.read()  # After a failure too, so that the driver can copy the logs.
     finally:
         _end_session()
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(0)
 
 
-def _skip_unused_services() -> None:
-    """Ray has no switch for these, and they take a third of its start-up."""
-    from ray._private import utils
-    from ray._private.node import Node
+def _start(folder: str, dashboard: bool) -> dict[str, str]:
+    try:
+        from scoreyard.cluster.ray_compat import start_head
 
-    for starter in ("start_api_server", "start_monitor", "start_log_monitor"):
-        setattr(Node, starter, lambda *_, **__: None)
-    # Ray then starts its node agent without the dashboard's modules.
-    utils.get_dashboard_dependency_error = ImportError
+        return {"address": start_head(folder, dashboard=dashboard)}
+    except Exception as error:
+        traceback.print_exc()
+        return {"error": f"{type(error).__name__}: {error}"}
 
 
 def _end_session() -> None:
-    """Ray's own shutdown takes seconds, and leaves agents behind. Nothing here needs saving."""
+    """Kill the cluster's processes. Ray's own shutdown takes seconds, and leaves agents behind."""
     own = psutil.Process()
     members = set(own.children(recursive=True))
     for _ in range(20):

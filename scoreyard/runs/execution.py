@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Literal
 
 from scoreyard.cluster.connection import connect, is_attached
+from scoreyard.cluster.logs import SEE_LOGS
 from scoreyard.core.concurrency import run_async
 from scoreyard.core.errors import InputError, RunStoppedError
 from scoreyard.runs.control import INTERRUPTED, RunControl, RunObserver
@@ -45,7 +46,7 @@ def execute(
             _store_and_reuse(store, run, prepared, control, new)
             observer.progress(run)
             driver = Driver(store, run, prepared.plan, control, observer)
-            status, message = _see_through(driver, executor)
+            status, message = _run_to_end(driver, executor)
     except (RunStoppedError, InputError) as error:
         status, message = "stopped", str(error)
         discarded = new and not control.requested and _discard_if_empty(store, run)
@@ -64,7 +65,7 @@ def execute(
         observer.progress(run)
 
 
-def _see_through(driver: Driver, executor: Executor) -> tuple[Status, str | None]:
+def _run_to_end(driver: Driver, executor: Executor) -> tuple[Status, str | None]:
     """Return how the run ended, unless it was stopped."""
     store, run, plan = driver.store, driver.run, driver.plan
     if run.done < run.total:
@@ -138,10 +139,30 @@ def _work(driver: Driver, executor: Executor) -> None:
         job.note, commands = driver.observer.note, (driver.command_shards(job.scope), 1)
         run_async(run_locally(job, driver, driver.divide(job.scope, workers=1), commands))
         return
-    connect(driver.observer.note)
-    from scoreyard.runs.executors.sweep import run_on_ray
+    _work_on_ray(job, driver)
 
-    run_async(run_on_ray(job, driver))
+
+def _work_on_ray(job: WorkerJob, driver: Driver) -> None:
+    """Do the job on Ray. If it fails there, the message says where Ray's logs are."""
+    with connect(driver.observer.note) as cluster:
+        from ray.exceptions import RayError
+
+        from scoreyard.runs.executors.sweep import run_on_ray
+
+        def with_logs(message: str) -> str:
+            if SEE_LOGS not in message:
+                return message
+            logs = cluster.locate_logs(job.secrets.values())
+            return f"{message.replace(f' {SEE_LOGS}', '')}\n{logs}"
+
+        try:
+            run_async(run_on_ray(job, driver))
+        except RunStoppedError as error:
+            raise RunStoppedError(with_logs(str(error))) from None
+        except RayError as error:
+            error.add_note(cluster.locate_logs(job.secrets.values()))
+            raise
+        driver.control.reason = driver.control.reason and with_logs(driver.control.reason)
 
 
 def _needs_ray(job: WorkerJob, run: Run) -> bool:

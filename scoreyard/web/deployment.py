@@ -16,6 +16,7 @@ import uvicorn
 from fastapi import FastAPI
 from ray import serve
 
+from scoreyard.cluster.ray_compat import ON_HEAD_NODE
 from scoreyard.core.errors import ScoreyardError
 from scoreyard.core.home import restore_user_home
 from scoreyard.store.owner import is_alive
@@ -38,12 +39,14 @@ _SETTINGS = {
 def build(args: Mapping[str, Any]) -> Any:
     """The import path for `serve deploy`. Its `args` are the service's config."""
     load_config(args)  # A fault shows in `serve status` at once, with no replica started.
-    on_head = {"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}}
+    on_head = {"num_cpus": 0, "resources": ON_HEAD_NODE}
     ingress = serve.ingress()(Ingress)
     return serve.deployment(ingress, **_SETTINGS, ray_actor_options=on_head).bind(dict(args))
 
 
 class Ingress:
+    """The service's replica under `serve deploy`, behind Serve's proxy."""
+
     def __init__(self, settings: Mapping[str, Any]) -> None:
         restore_user_home()
         self._config = load_config(settings)
@@ -53,50 +56,55 @@ class Ingress:
 
 
 @dataclass
-class Order:
-    """It holds keys, so it is sent in a call, which Ray neither stores nor shows."""
+class ListenerSettings:
+    """What a `Listener` serves. It holds keys, so it is sent in a call, which Ray doesn't store."""
 
     config: Config
     host: str
     port: int
     private: bool
+    """Whether the cluster is the embedded one."""
     owner: str
     """The `scoreyard serve` process, which is on the same node."""
     environment: dict[str, str] = field(repr=False)
 
 
 def listener(node: str) -> Any:
+    """Return the Serve application that runs a `Listener` on this node."""
     on_node = {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
     return serve.deployment(Listener, **_SETTINGS, ray_actor_options=on_node).bind()
 
 
 class Listener:
+    """The service's replica under `scoreyard serve`, which listens on a port of its own."""
+
     def __init__(self) -> None:
         restore_user_home()
         self._open, self._changing = AsyncExitStack(), asyncio.Lock()
         self._watching: asyncio.Task[None] | None = None
 
-    async def open(self, order: Order) -> str | None:
+    async def open(self, settings: ListenerSettings) -> str | None:
         """Serve, unless it does so already. Return the reason if it can't."""
         async with self._changing:
             if self._watching is None:
                 try:
-                    await self._start(order)
+                    await self._start(settings)
                 except ScoreyardError as error:
                     await self._open.aclose()
                     return str(error)
-                self._watching = asyncio.create_task(self._leave_with(order.owner))
+                self._watching = asyncio.create_task(self._close_when_owner_ends(settings.owner))
         return None
 
     async def close(self) -> None:
+        """Stop serving, and stop the runs that are under way."""
         async with self._changing:
             await self._open.aclose()
 
-    async def _start(self, order: Order) -> None:
-        os.environ.update(order.environment)
-        socket = self._open.enter_context(listen(order.host, order.port))
-        hosting = await asyncio.to_thread(ResidentModels, order.config, order.private)
-        app = await asyncio.to_thread(create_app, order.config, hosting)
+    async def _start(self, settings: ListenerSettings) -> None:
+        os.environ.update(settings.environment)
+        socket = self._open.enter_context(listen(settings.host, settings.port))
+        models = await asyncio.to_thread(ResidentModels, settings.config, settings.private)
+        app = await asyncio.to_thread(create_app, settings.config, models)
         await self._open.enter_async_context(app.state.service.running())
         quiet: dict[str, Any] = {"access_log": False, "log_level": "warning", "ws": "none"}
         server = _Server(uvicorn.Config(app, lifespan="off", timeout_graceful_shutdown=2, **quiet))
@@ -108,7 +116,7 @@ class Listener:
 
         self._open.push_async_callback(stop)
 
-    async def _leave_with(self, owner: str) -> None:
+    async def _close_when_owner_ends(self, owner: str) -> None:
         while is_alive(owner, time.time()):  # noqa: ASYNC110
             await asyncio.sleep(0.5)
         await self.close()
@@ -117,4 +125,4 @@ class Listener:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # They are Ray's.
+        yield  # Ray handles this process's signals.

@@ -5,6 +5,7 @@ from typing import Any
 
 from ray import serve
 
+from scoreyard.cluster import ray_compat
 from scoreyard.cluster.hosting.replica import ModelReplica
 from scoreyard.models.engines.config import EngineConfig
 from scoreyard.spec.plan import PlannedModel
@@ -17,12 +18,12 @@ _deploying = threading.Lock()
 
 
 def resident_app(model: PlannedModel) -> str:
-    """The name under which the service keeps a model warm. A run that finds it uses it."""
+    """Return the name of the application in which the service keeps a model loaded for runs."""
     return RESIDENT_PREFIX + model.identity[:16]
 
 
 def deploy(app: str, model: PlannedModel, engine_config: EngineConfig, **overrides: Any) -> Any:
-    """Start an application without waiting for its replicas, and return its handle."""
+    """Deploy replicas that load one model, and return the handle without waiting for them."""
     options = model.options
     actor = actor_options(
         engine_config.load.gpus, options.get("resources", {}), options.get("labels", {})
@@ -32,12 +33,13 @@ def deploy(app: str, model: PlannedModel, engine_config: EngineConfig, **overrid
 
 
 def actor_options(gpus: float, resources: dict[str, float], labels: dict[str, str]) -> Any:
+    """Return a replica's `ray_actor_options`."""
     selector = {"label_selector": labels} if labels else {}
     return {"num_cpus": 0, "num_gpus": gpus, "resources": resources, **selector}
 
 
 def deploy_replicas(app: str, engine_config: EngineConfig | None, **overrides: Any) -> Any:
-    """With no recipe, the replicas start empty and load whatever their callers ask for."""
+    """Deploy an application. With no `engine_config`, replicas load whatever callers ask for."""
     settings = {
         "name": DEPLOYMENT,
         "max_ongoing_requests": 4096,
@@ -50,5 +52,4 @@ def deploy_replicas(app: str, engine_config: EngineConfig | None, **overrides: A
     quiet = {"log_level": "WARNING", "enable_access_log": False}
     with _deploying:
         bound = serve.deployment(ModelReplica, **{**settings, **overrides}).bind(engine_config)
-        target = serve.RunTarget(bound, app, route_prefix=None, logging_config=quiet)
-        return serve.run_many([target], wait_for_applications_running=False)[0]
+        return ray_compat.run_application(bound, app, quiet)

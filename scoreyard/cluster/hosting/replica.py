@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from ray.exceptions import RayError
 from ray.serve.exceptions import RayServeException
 
+from scoreyard.cluster.logs import SEE_LOGS
 from scoreyard.core.errors import InputError, ItemError, RunStoppedError, ScoreyardError
 from scoreyard.core.home import restore_user_home
 from scoreyard.core.records import Request, Response, Sampling, trivial_request
@@ -25,7 +26,7 @@ from scoreyard.models.errors import EngineDiedError
 
 _CHUNK = 64
 _GATHER_SECONDS = 0.005
-_COMPANY_BY_CRASHES = (FREE, FREE, FEW, ALONE, ALONE)
+_LIMIT_BY_CRASHES = (FREE, FREE, FEW, ALONE, ALONE)
 # More than one, since another worker's request may be what kills the engine under a probe.
 _PROBES = 3
 
@@ -34,14 +35,18 @@ Call = Request | list[str]
 
 
 class ModelHandle(NamedTuple):
-    """A handle whose replicas hold one model after another, and the model that is meant."""
+    """A Serve handle, and the model that calls through it are for."""
 
     handle: Any
     engine_config: EngineConfig | None
 
 
 class ModelReplica:
-    """Each chunk says which weights it is for, so no restart or swap can put others to it."""
+    """The Serve replica class. It runs one engine, and swaps models when a call asks for another.
+
+    Each chunk of calls names its weights, so that after a restart or a swap no other model answers
+    it.
+    """
 
     async def __init__(self, engine_config: EngineConfig | None) -> None:  # type: ignore[misc]
         restore_user_home()
@@ -98,7 +103,11 @@ class ModelReplica:
 
 
 class RemoteEngine:
-    """The death of a replica or its engine is no fault of the calls in it, so it costs no retry."""
+    """An `Engine` that sends its calls to Serve replicas.
+
+    When a replica or its engine dies, the calls in it are sent again without using up their
+    retries: at last one at a time, to find a request that causes it.
+    """
 
     def __init__(self, handle: Any) -> None:
         target = handle if isinstance(handle, ModelHandle) else ModelHandle(handle, None)
@@ -121,10 +130,10 @@ class RemoteEngine:
             task.cancel()
 
     async def _call(self, call: Call) -> Any:
-        for company in _COMPANY_BY_CRASHES:
-            async with self._isolator.enter(company):
+        for limit in _LIMIT_BY_CRASHES:
+            async with self._isolator.enter(limit):
                 result = await self._submit(call)
-                if isinstance(result, EngineDiedError) and company != FREE:
+                if isinstance(result, EngineDiedError) and limit != FREE:
                     await self._check_still_working(call)
             if not isinstance(result, ScoreyardError):
                 return result
@@ -133,13 +142,13 @@ class RemoteEngine:
         raise ItemError(f"the model died each time it was given this request. {result}")
 
     async def _check_still_working(self, call: Call) -> None:
-        """Tell a fatal prompt from a model that dies of any, and halt for the latter."""
+        """Stop the run if the model dies of a trivial request too, and not just of this one."""
         [turn] = trivial_request(Sampling()).messages
         probe = replace(call, messages=[turn]) if isinstance(call, Request) else [turn.text]
         for _ in range(_PROBES):
             if not isinstance(result := await self._submit(probe), EngineDiedError):
                 return
-        raise RunStoppedError(f"the model dies whatever it is asked. {result}")
+        raise RunStoppedError(f"the model dies whatever it is asked. {result} {SEE_LOGS}")
 
     def _submit(self, call: Call) -> asyncio.Future[Any]:
         loop = asyncio.get_running_loop()

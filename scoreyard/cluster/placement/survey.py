@@ -1,4 +1,4 @@
-"""What the planner is told: the cluster's nodes, the models' sizes and the work that is left."""
+"""Reads the cluster's nodes and the models' sizes, and makes a layout of them."""
 
 import subprocess
 from collections.abc import Collection, Mapping
@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 import ray
-from ray._private.state import available_resources_per_node
-from ray._raylet import node_labels_match_selector  # type: ignore[attr-defined]
+from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from scoreyard.cluster import ray_compat
 from scoreyard.cluster.placement.capacity import ClusterCapacity, Node
 from scoreyard.cluster.placement.scheduler import ModelTask
 from scoreyard.cluster.placement.sizing import GIB, ClusterLayout, ModelRequirements, lay_out
@@ -27,10 +27,10 @@ _BYTES = {"float32": 4, "float16": 2, "bfloat16": 2}
 
 
 def survey(models: Mapping[str, PlannedModel], tasks: Collection[ModelTask]) -> ClusterLayout:
-    """Raises InputError unless each task's models can be up together."""
-    found = [node for node in ray.nodes() if node["Alive"]]
+    """Size the models. Raises InputError unless each task's models fit together."""
+    found = ray_compat.live_nodes()
     sized = any("gpus" not in model.options for model in models.values())
-    cards, free = _card_bytes(found) if sized else {}, available_resources_per_node()
+    cards, free = _card_bytes(found) if sized else {}, ray_compat.free_resources()
     nodes = [
         Node(
             id=node["NodeID"],
@@ -43,23 +43,23 @@ def survey(models: Mapping[str, PlannedModel], tasks: Collection[ModelTask]) -> 
         )
         for node in found
     ]
-    wishes = {identity: _wish(model, found) for identity, model in models.items()}
-    gangs = {task.engines: task.answers for task in sorted(tasks, key=lambda task: task.answers)}
-    grows = any(_MANAGED_LABEL in node["Labels"] for node in found)
-    laid = lay_out(wishes, nodes, gangs, grows=grows)
-    room = ClusterCapacity(laid.nodes)
-    for gang, answers in gangs.items():
-        if not room.fits([laid.needs[identity].seat for identity in sorted(gang)]):
+    requirements = {identity: _requirements(model, found) for identity, model in models.items()}
+    groups = {task.engines: task.answers for task in sorted(tasks, key=lambda task: task.answers)}
+    autoscales = any(_MANAGED_LABEL in node["Labels"] for node in found)
+    layout = lay_out(requirements, nodes, groups, autoscales=autoscales)
+    capacity = ClusterCapacity(layout.nodes)
+    for group, answers in groups.items():
+        if not capacity.fits([layout.allocations[identity].demand for identity in sorted(group)]):
             who = "`stop_when` needs all its models" if answers else "A metric needs its judges"
-            names = ", ".join(sorted(models[identity].name for identity in gang))
+            names = ", ".join(sorted(models[identity].name for identity in group))
             raise InputError(
                 f"{who} loaded at the same time, and the cluster has no room for {names} together. "
                 "Give each a smaller `gpus`, or use fewer."
             )
-    return laid
+    return layout
 
 
-def _wish(model: PlannedModel, nodes: list[dict[str, Any]]) -> ModelRequirements:
+def _requirements(model: PlannedModel, nodes: list[dict[str, Any]]) -> ModelRequirements:
     options, engine_config = model.options, EngineConfig.of(model, gpus=0)
     config, saved, shape = {}, 0, engine_config.fingerprint
     # A checkpoint that was deleted since the run began fails when it is loaded, and alone.
@@ -78,7 +78,7 @@ def _wish(model: PlannedModel, nodes: list[dict[str, Any]]) -> ModelRequirements
         name=model.name,
         family=digest(shape, engine_config.engine, engine_config.load).hex(),
         nodes=frozenset(
-            node["NodeID"] for node in nodes if node_labels_match_selector(node["Labels"], labels)
+            node["NodeID"] for node in nodes if ray_compat.labels_match(node["Labels"], labels)
         ),
         gpu_bytes=saved * on_gpu // width,
         cpu_bytes=saved * on_cpu // width,
@@ -102,7 +102,7 @@ def _card_bytes(nodes: list[dict[str, Any]]) -> dict[str, int]:
             probe = ray.remote(_smallest_card).options(num_cpus=0, scheduling_strategy=there)
             probes[probe.remote()] = key
     for answer in ray.wait(list(probes), num_returns=len(probes), timeout=_PROBE_SECONDS)[0]:
-        with suppress(Exception):  # Each model then gets a whole card.
+        with suppress(RayError):  # Each model then gets a whole card.
             sizes[probes[answer]] = ray.get(answer)
     return sizes
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from scoreyard.cluster.logs import SEE_LOGS
 from scoreyard.core.errors import RunStoppedError
 from scoreyard.models.calling.budget import BudgetTracker
 from scoreyard.models.providers.registry import concurrency
@@ -21,20 +22,22 @@ _SMALLEST_SHARD, _LARGEST_SHARD = 16, 256
 _RESPONSES_A_SLOT, _FEWEST_RESPONSES, _MOST_RESPONSES = 32, 1024, 16384
 _MOST_SHARDS_AT_ONCE = 256
 _EARLY_STOP_OVERLAP = 16
-_FRUITLESS_ATTEMPTS = 10
+_MOST_ATTEMPTS_WITHOUT_PROGRESS = 10
 
 
 @dataclass
-class _Slice:
+class _ShardState:
     scope: Scope
     dataset: int
     positions: Sequence[int]
     attempts: int = 0
-    fruitless: int = 0
+    attempts_without_progress: int = 0
     strikes: Counter[int] = field(default_factory=Counter)
 
 
 class Driver:
+    """A run's `ResultSink`: cuts it into shards, grants budget and stores what workers send."""
+
     def __init__(
         self, store: Store, run: Run, plan: Plan, control: RunControl, observer: RunObserver
     ) -> None:
@@ -43,7 +46,7 @@ class Driver:
         self.open: set[int] = set()
         """The shards that a worker has fetched and not yet closed."""
         self.workers: set[str] = set()
-        self._slices: list[_Slice] = []
+        self._shards: list[_ShardState] = []
         self._budget = BudgetTracker(plan, read_usages(store, run))
         self.finding: str | None = None
         """Why `stop_when` is met. Shards up to the last one fetched are still finished."""
@@ -55,7 +58,7 @@ class Driver:
             self._early = EarlyStop(store, run, plan)
 
     def divide(self, scope: Scope, workers: int) -> tuple[range, int]:
-        """Cut a scope into shards. Return their numbers, and how many a worker overlaps."""
+        """Cut a scope into shards. Return their numbers, and how many a worker runs at once."""
         datasets = self.plan.datasets
         widths = [sum(map(dataset.samples, scope.models)) for dataset in datasets]
         sizes = [0 if dataset.command else dataset.size for dataset in datasets]
@@ -75,24 +78,26 @@ class Driver:
             # A shard stays open until its slowest item ends, so it takes many to keep slots full.
             wanted = min(max(_RESPONSES_A_SLOT * slots, _FEWEST_RESPONSES), _MOST_RESPONSES)
             overlap = min(wanted * len(pieces) / total, len(pieces) / workers, _MOST_SHARDS_AT_ONCE)
-        return self._number(scope, pieces), math.ceil(overlap)
+        return self._add_shards(scope, pieces), math.ceil(overlap)
 
     def command_shards(self, scope: Scope) -> range:
         """Return one shard for each outside harness, which `divide` leaves out."""
         datasets = enumerate(self.plan.datasets)
-        return self._number(scope, [(n, range(1)) for n, dataset in datasets if dataset.command])
+        return self._add_shards(
+            scope, [(n, range(1)) for n, dataset in datasets if dataset.command]
+        )
 
-    def _number(self, scope: Scope, pieces: list[tuple[int, Sequence[int]]]) -> range:
-        self._slices += (_Slice(scope, *piece) for piece in pieces)
-        return range(len(self._slices) - len(pieces), len(self._slices))
+    def _add_shards(self, scope: Scope, pieces: list[tuple[int, Sequence[int]]]) -> range:
+        self._shards += (_ShardState(scope, *piece) for piece in pieces)
+        return range(len(self._shards) - len(pieces), len(self._shards))
 
     async def fetch(self, shard: int) -> Shard | None:
-        piece = self._slices[shard]
+        piece = self._shards[shard]
         piece.attempts += 1
-        piece.fruitless += 1
+        piece.attempts_without_progress += 1
         self.open.discard(shard)
-        if piece.fruitless > _FRUITLESS_ATTEMPTS:
-            self.control.halt("Workers keep dying before they finish anything. See Ray's logs.")
+        if piece.attempts_without_progress > _MOST_ATTEMPTS_WITHOUT_PROGRESS:
+            self.control.halt(f"Workers keep dying before they finish anything. {SEE_LOGS}")
         if self.control.reason or (self.finding and shard > self._last_fetched):
             return None
         self._last_fetched = max(self._last_fetched, shard)
@@ -100,8 +105,8 @@ class Driver:
         try:
             rows = read_items(self.store, dataset.snapshot, piece.positions)
             work = gather_work(self.store, self.run, piece.dataset, rows)
-        except RunStoppedError as halt:
-            self.control.halt(str(halt))
+        except RunStoppedError as error:
+            self.control.halt(str(error))
             return None
         metrics = piece.scope.metrics(dataset)
         work = [
@@ -120,7 +125,7 @@ class Driver:
         # A worker that was given up for dead may still report, on items that another now has.
         current = {t: results for t, results in batch.results.items() if self._is_current(t)}
         for attempt in current:
-            self._slices[attempt.shard].fruitless = 0
+            self._shards[attempt.shard].attempts_without_progress = 0
         self.open -= {attempt.shard for attempt in batch.closed if self._is_current(attempt)}
         if batch.halt:
             self.control.halt(batch.halt)
@@ -128,18 +133,18 @@ class Driver:
             try:
                 record(self.store, self.run, list(current.values()), batch.usages)
                 self.finding = self.finding or (self._early.finding() if self._early else None)
-            except RunStoppedError as halt:
-                self.control.halt(str(halt))
+            except RunStoppedError as error:
+                self.control.halt(str(error))
         self.observer.progress(self.run)
         return self.control.reason is None
 
     async def announce(self, attempt: ShardAttempt, position: int) -> None:
-        self._slices[attempt.shard].strikes[position] += 1
+        self._shards[attempt.shard].strikes[position] += 1
         for shard in self.open:
-            self._slices[shard].fruitless = 0
+            self._shards[shard].attempts_without_progress = 0
 
     async def reserve(self, worker: str, amount: float | None) -> int | None:
         return self._budget.reserve(worker, amount)
 
     def _is_current(self, attempt: ShardAttempt) -> bool:
-        return self._slices[attempt.shard].attempts == attempt.number
+        return self._shards[attempt.shard].attempts == attempt.number

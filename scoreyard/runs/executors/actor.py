@@ -17,6 +17,7 @@ from scoreyard.runs.worker.worker import Worker
 
 
 def hosted_engines(job: WorkerJob) -> dict[str, Any]:
+    """Return a client for each of the job's Serve handles, by model identity."""
     if not job.hosted:
         return {}  # Spares importing Serve.
     from scoreyard.cluster.hosting.replica import RemoteEngine
@@ -25,6 +26,8 @@ def hosted_engines(job: WorkerJob) -> dict[str, Any]:
 
 
 class InferAndScore:
+    """The `map_batches` class: runs a worker on each shard number that it is given."""
+
     def __init__(self, relay: Any, coordinator: Any) -> None:
         restore_user_home()
         tune_process()

@@ -1,4 +1,4 @@
-"""A run's hosted models: carries out the planner's moves, and keeps watch over the engines."""
+"""A run's Serve deployments: applies the scheduler's actions, and monitors the replicas."""
 
 import asyncio
 import os
@@ -13,9 +13,10 @@ from scoreyard.cluster.hosting.applications import resident_app
 from scoreyard.cluster.hosting.deployment import (
     ModelDeployment,
     read_statuses,
+    resident_handle,
     start_serve,
-    warm_handle,
 )
+from scoreyard.cluster.logs import SEE_LOGS
 from scoreyard.cluster.placement.capacity import Placements, ReplicaResources
 from scoreyard.cluster.placement.scheduler import (
     EngineState,
@@ -36,13 +37,19 @@ from scoreyard.store.results import record
 
 WAIT_VARIABLE = "SCOREYARD_WAIT_SECONDS"
 _WAIT_SECONDS = 3600
-_PATIENCE_SECONDS = 15
-_WATCH_SECONDS = APP_LEASE_SECONDS / 10
-_EAGER_WATCH_SECONDS = 0.2
-_LEAVING_SECONDS = 60
+_BACKOFF_SECONDS = 15
+_POLL_SECONDS = APP_LEASE_SECONDS / 10
+_QUICK_POLL_SECONDS = 0.2
+_STOPPING_SECONDS = 60
 
 
 class DeploymentManager:
+    """Creates, hands over and deletes the deployments of one run's hosted models.
+
+    A model that the service keeps resident is used as it is. `faults` says which models could not
+    be loaded, and why.
+    """
+
     def __init__(self, job: WorkerJob, driver: Driver, coordinator: Any) -> None:
         self.layout = ClusterLayout((), {})
         self.changed = asyncio.Event()
@@ -54,139 +61,152 @@ class DeploymentManager:
             if model.hosted and (role, model.name) in job.called:
                 self._models.setdefault(model.identity, model)
                 self._roles.setdefault(model.identity, role)
-        self._warm: dict[str, Any] = {}
-        self._hosts: dict[str, ModelDeployment] = {}
-        self._leaving: dict[ModelDeployment, asyncio.Task[None]] = {}
+        self._resident: dict[str, Any] = {}
+        self._deployments: dict[str, ModelDeployment] = {}
+        self._stopping: dict[ModelDeployment, asyncio.Task[None]] = {}
         self._unfetched: list[str] = []
-        self._gangs: set[ModelGroup] = set()
-        self._returns = 0.0
-        self._crowded = self._told = False
-        self._patience = _PATIENCE_SECONDS * random.uniform(1, 1.5)
+        self._groups: set[ModelGroup] = set()
+        self._backoff_ends = 0.0
+        self._contended = self._wait_noted = False
+        self._backoff_after = _BACKOFF_SECONDS * random.uniform(1, 1.5)
         self._longest_wait = _longest_wait()
-        self._watched = self._counted = self._progressed = self._yielded = time.monotonic()
+        self._polled = self._counted = self._progressed = self._backed_off = time.monotonic()
 
     async def open(self) -> list[ModelTask]:
         """Return the work that is left. Raises InputError if some of it can never be placed."""
         await asyncio.to_thread(start_serve)
         statuses = await read_statuses()
         for identity, model in self._models.items():
-            if handle := await warm_handle(model, statuses):
+            if handle := await resident_handle(model, statuses):
                 self._driver.observer.note(f"Using the service's {model.name}.")
-                self._warm[identity] = handle
-        own = {key: model for key, model in self._models.items() if key not in self._warm}
+                self._resident[identity] = handle
+        own = {key: model for key, model in self._models.items() if key not in self._resident}
         tasks = tasks_left(self._driver, own)
         self.layout = await asyncio.to_thread(survey, own, tasks)
-        self._unfetched, self._gangs = list(self.layout.needs), {task.engines for task in tasks}
+        self._unfetched = list(self.layout.allocations)
+        self._groups = {task.engines for task in tasks}
         return tasks
 
     @property
-    def giving_way(self) -> bool:
-        return time.monotonic() < self._returns
+    def backing_off(self) -> bool:
+        """Whether the run has withdrawn its demands for a while, so that another can go first."""
+        return time.monotonic() < self._backoff_ends
 
     def state(
         self,
     ) -> tuple[dict[str, EngineState], list[tuple[ReplicaResources, Placements]], bool]:
-        engines = {key: EngineState(host.phase, host.spots) for key, host in self._hosts.items()}
-        return engines, [(host.seat, host.spots) for host in self._leaving], self._crowded
+        """Return the `engines`, `stopping` and `contended` of a `SchedulerState`."""
+        engines = {k: EngineState(d.phase, d.placements) for k, d in self._deployments.items()}
+        return engines, [(d.demand, d.placements) for d in self._stopping], self._contended
 
     def target(self, identity: str) -> Any:
-        return self._warm.get(identity) or self._hosts[identity].target
+        """Return the handle through which workers call a model."""
+        return self._resident.get(identity) or self._deployments[identity].target
 
-    async def apply(self, moves: SchedulerActions, tasks: Collection[ModelTask]) -> None:
-        if moves.releases or moves.handovers:
+    async def apply(self, actions: SchedulerActions, tasks: Collection[ModelTask]) -> None:
+        """Carry out all of the actions but the passes, for which it only prefetches files."""
+        if actions.releases or actions.handovers:
             self._count_gpu_time()
-        for identity in moves.releases:
+        for identity in actions.releases:
             self._release(identity)
-        for finished, heir in moves.handovers.items():
-            self._load(heir, self._hosts.pop(finished))
-        for identity, spots in moves.starts.items():
-            seat = self.layout.needs[identity].seat
-            host = ModelDeployment(self._driver.run.id, seat, spots, self.changed.set)
-            await self._coordinator.hold.remote([host.app])
+        for finished, successor in actions.handovers.items():
+            self._load(successor, self._deployments.pop(finished))
+        for identity, placements in actions.starts.items():
+            demand = self.layout.allocations[identity].demand
+            deployment = ModelDeployment(self._driver.run.id, demand, placements, self.changed.set)
+            await self._coordinator.renew_leases.remote([deployment.app])
             # Naming the nodes to avoid leaves it free to use those that come up later.
-            host.start([n.id for n in self.layout.nodes if n.up and n.id not in seat.nodes])
-            self._load(identity, host)
-        for each in moves.passes:
+            deployment.start([n.id for n in self.layout.nodes if n.up and n.id not in demand.nodes])
+            self._load(identity, deployment)
+        for each in actions.passes:
             self._fetch_next(each.engines & {k for t in tasks if t.answers for k in t.engines})
 
-    async def tend(self, *, working: bool) -> list[str]:
-        """Renew leases and look at the engines. Return the models that turn out not to load."""
-        settled = not self._leaving and all(h.phase != "waiting" for h in self._hosts.values())
-        if time.monotonic() - self._watched > (_WATCH_SECONDS if settled else _EAGER_WATCH_SECONDS):
-            await self._watch()
-        waiting = [key for key, host in self._hosts.items() if host.phase == "waiting"]
-        if working or not waiting or any(h.phase == "loading" for h in self._hosts.values()):
-            self._progressed = self._yielded = time.monotonic()
+    async def monitor(self, *, working: bool) -> list[str]:
+        """Renew leases and check the deployments. Return the models that failed to load."""
+        settled = not self._stopping and not self._in_phase("waiting")
+        if time.monotonic() - self._polled > (_POLL_SECONDS if settled else _QUICK_POLL_SECONDS):
+            await self._poll()
+        waiting = self._in_phase("waiting")
+        if working or not waiting or self._in_phase("loading"):
+            self._progressed = self._backed_off = time.monotonic()
         else:
-            self._bear_with_others(waiting)
-        failed = [key for key, host in self._hosts.items() if host.fault]
+            self._wait_for_resources(waiting)
+        failed = [key for key, deployment in self._deployments.items() if deployment.fault]
         for identity in failed:
-            self.faults.append(f"{self._models[identity].name}: {self._hosts[identity].fault}")
+            fault = self._deployments[identity].fault
+            self.faults.append(f"{self._models[identity].name}: {fault}")
             if len(self._models) > 1:
                 self._driver.observer.note(f"Going on without {self.faults[-1]}")
             self._release(identity)
         return failed
 
     async def close(self) -> None:
+        """Record the GPU time used, and delete every deployment."""
         with suppress(RunStoppedError):
             self._count_gpu_time()
-        for identity in list(self._hosts):
+        for identity in list(self._deployments):
             self._release(identity)
-        await asyncio.gather(*self._leaving.values())
+        await asyncio.gather(*self._stopping.values())
+
+    def _in_phase(self, phase: str) -> list[str]:
+        return [key for key, each in self._deployments.items() if each.phase == phase]
 
     def _engine_config(self, identity: str) -> EngineConfig:
-        seat = self.layout.needs[identity].seat
-        return EngineConfig.of(self._models[identity], seat.gpus, seat.threads)
+        demand = self.layout.allocations[identity].demand
+        return EngineConfig.of(self._models[identity], demand.gpus, demand.threads)
 
-    def _load(self, identity: str, host: ModelDeployment) -> None:
-        gpus, name = host.seat.gpus, self._models[identity].name
+    def _load(self, identity: str, deployment: ModelDeployment) -> None:
+        gpus, name = deployment.demand.gpus, self._models[identity].name
         where = f" on {gpus:g} GPU{'s' * (gpus != 1)}" if gpus else ""
         self._driver.observer.note(f"Loading {name}{where}.")
-        self._hosts[identity] = host
+        self._deployments[identity] = deployment
         self._unfetched = [key for key in self._unfetched if key != identity]
-        host.load(self._engine_config(identity))
+        deployment.load(self._engine_config(identity))
 
     def _fetch_next(self, working: Collection[str]) -> None:
         """A candidate's node is where the next model will go, so it gets that model's files."""
         for identity in working:
-            family = self.layout.needs[identity].family
-            self._unfetched.sort(key=lambda key: self.layout.needs[key].family != family)
+            family = self.layout.allocations[identity].family
+            self._unfetched.sort(key=lambda key: self.layout.allocations[key].family != family)
             if self._unfetched:
-                self._hosts[identity].fetch(self._engine_config(self._unfetched.pop(0)))
+                self._deployments[identity].fetch(self._engine_config(self._unfetched.pop(0)))
 
     def _release(self, identity: str) -> None:
-        host = self._hosts.pop(identity)
-        self._leaving[host] = asyncio.create_task(host.end(self._coordinator))
+        deployment = self._deployments.pop(identity)
+        self._stopping[deployment] = asyncio.create_task(deployment.end(self._coordinator))
 
-    async def _watch(self) -> None:
-        await self._coordinator.hold.remote([host.app for host in self._hosts.values()])
-        self._watched = time.monotonic()
+    async def _poll(self) -> None:
+        await self._coordinator.renew_leases.remote([d.app for d in self._deployments.values()])
+        self._polled = time.monotonic()
         statuses = await read_statuses()
         self._count_gpu_time()
-        for host in list(self._leaving):
-            if self._watched - host.deleted > (_LEAVING_SECONDS if host.app in statuses else 0):
-                del self._leaving[host]
-        lost = [key for key, host in self._hosts.items() if host.observe(statuses)]
-        lost += (key for key in self._warm if resident_app(self._models[key]) not in statuses)
+        for deployment in list(self._stopping):
+            grace = _STOPPING_SECONDS if deployment.app in statuses else 0
+            if self._polled - deployment.deleted > grace:
+                del self._stopping[deployment]
+        lost = [key for key, each in self._deployments.items() if each.observe(statuses)]
+        lost += (key for key in self._resident if resident_app(self._models[key]) not in statuses)
         if lost:
             name = self._models[lost[0]].name
-            raise RunStoppedError(f"{name}: its replicas were lost and did not come back.")
+            raise RunStoppedError(
+                f"{name}: its replicas were lost and did not come back. {SEE_LOGS}"
+            )
 
     def _count_gpu_time(self) -> None:
         seconds, self._counted = time.monotonic() - self._counted, time.monotonic()
         usages: Usages = {
             (self._roles[key], self._models[key].name): Usage(gpu_seconds=seconds * held)
-            for key, host in self._hosts.items()
-            if (held := host.seat.gpus * host.replicas)
+            for key, deployment in self._deployments.items()
+            if (held := deployment.demand.gpus * deployment.replicas)
         }
         if usages:
             record(self._driver.store, self._driver.run, [], usages)
 
-    def _bear_with_others(self, waiting: list[str]) -> None:
-        """Nothing of this run can move until Ray finds room for one of these."""
-        now = time.monotonic()
-        if not self._told and now - self._progressed > min(self._patience, self._longest_wait / 2):
-            self._told = True
+    def _wait_for_resources(self, waiting: list[str]) -> None:
+        """The run is blocked until Ray places one of these: say so, back off, then give up."""
+        now, quiet_seconds = time.monotonic(), min(self._backoff_after, self._longest_wait / 2)
+        if not self._wait_noted and now - self._progressed > quiet_seconds:
+            self._wait_noted = True
             names = ", ".join(self._models[key].name for key in waiting[:3])
             self._driver.observer.note(
                 f"Waiting up to {self._longest_wait:g} s for room for {names}: others hold the "
@@ -194,22 +214,23 @@ class DeploymentManager:
             )
         if now - self._progressed > self._longest_wait:
             for identity in waiting:
-                self._hosts[identity].fault = (
+                self._deployments[identity].fault = (
                     f"the cluster had no room for it in {self._longest_wait:g} s. "
                     f"To wait longer, set {WAIT_VARIABLE}."
                 )
-        elif now - self._yielded > self._patience:
-            self._give_way(set(waiting))
-            self._yielded, self._patience = now, self._patience * random.uniform(1.5, 2.5)
+        elif now - self._backed_off > self._backoff_after:
+            self._back_off(set(waiting))
+            self._backed_off = now
+            self._backoff_after *= random.uniform(1.5, 2.5)
 
-    def _give_way(self, waiting: set[str]) -> None:
-        """Another run may be waiting for what this one holds idle."""
-        self._crowded, idle = True, self._hosts.keys() - waiting
+    def _back_off(self, waiting: set[str]) -> None:
+        """Release idle deployments, which another run may be waiting for."""
+        self._contended, idle = True, self._deployments.keys() - waiting
         # Two runs may each hold half of what they need. Ray's queue is not first come, first
         # served, so this one leaves it altogether, for a time that the other is unlikely to match.
-        if any(gang & idle and gang & waiting for gang in self._gangs):
+        if any(group & idle and group & waiting for group in self._groups):
             idle |= waiting
-            self._returns = time.monotonic() + _PATIENCE_SECONDS * random.uniform(1, 2)
+            self._backoff_ends = time.monotonic() + _BACKOFF_SECONDS * random.uniform(1, 2)
         for identity in idle:
             self._release(identity)
 
@@ -222,7 +243,7 @@ def _longest_wait() -> float:
 
 
 def tasks_left(driver: Driver, loaded: Collection[str]) -> list[ModelTask]:
-    """`loaded` holds the identities of the models that this run must load itself."""
+    """Return the run's unfinished tasks. `loaded` names the models that it must load itself."""
     plan, tasks = driver.plan, set()
     places = {model.name: place for place, model in enumerate(plan.models)}
     judges = {judge.name: judge.identity for judge in plan.judges}

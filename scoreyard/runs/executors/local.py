@@ -11,13 +11,15 @@ from scoreyard.models.engines.config import EngineConfig
 from scoreyard.runs.protocol import ResultSink, WorkerJob
 from scoreyard.runs.worker.worker import Worker
 
-Lane = tuple[Iterable[int], int]
-"""Shards, and how many of them to overlap."""
+ShardQueue = tuple[Iterable[int], int]
+"""Shard numbers, and how many of them to process at once."""
 
 
 async def run_locally(
-    job: WorkerJob, sink: ResultSink, *lanes: Lane, rate_limits: RateLimits | None = None
+    job: WorkerJob, sink: ResultSink, *queues: ShardQueue, rate_limits: RateLimits | None = None
 ) -> None:
+    """Load the job's hosted models in this process, and run one worker through the queues."""
+
     async def take_shards(worker: Worker, waiting: Iterator[int]) -> None:
         for shard in waiting:
             await worker.run(shard)
@@ -25,9 +27,9 @@ async def run_locally(
     async with _engines(job):
         worker = Worker(job, sink, rate_limits or RateLimiter())
         try:
-            queues = [(iter(shards), overlap) for shards, overlap in lanes]
+            iterators = [(iter(shards), overlap) for shards, overlap in queues]
             await together(
-                [take_shards(worker, q) for q, overlap in queues for _ in range(overlap)]
+                [take_shards(worker, q) for q, overlap in iterators for _ in range(overlap)]
             )
         finally:
             await worker.close()

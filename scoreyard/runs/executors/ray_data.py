@@ -5,7 +5,6 @@ that shard, so a block that Ray retries skips what is stored, and no worker need
 """
 
 import asyncio
-import logging
 import math
 import re
 import threading
@@ -18,7 +17,9 @@ import ray
 import ray.data
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from scoreyard.cluster import ray_compat
 from scoreyard.cluster.coordinator import RemoteRateLimiter
+from scoreyard.cluster.logs import SEE_LOGS
 from scoreyard.core.concurrency import together
 from scoreyard.core.errors import RunStoppedError
 from scoreyard.models.providers.registry import concurrency
@@ -36,6 +37,7 @@ _EXCEPTION = re.compile(r"^(?!\S*UserCode)[\w.]+(?:Error|Exception): .*", re.MUL
 
 
 async def stream(job: WorkerJob, driver: Driver, coordinator: Any) -> None:
+    """Do the job's scope: items on Ray Data actors, and outside harnesses in this process."""
     await together(
         [_stream_items(job, driver, coordinator), _run_commands(job, driver, coordinator)]
     )
@@ -43,26 +45,30 @@ async def stream(job: WorkerJob, driver: Driver, coordinator: Any) -> None:
 
 async def _run_commands(job: WorkerJob, driver: Driver, coordinator: Any) -> None:
     if shards := driver.command_shards(job.scope):
-        beside = replace(job, hosted=hosted_engines(job), note=driver.observer.note)
-        await run_locally(beside, driver, (shards, 1), rate_limits=RemoteRateLimiter(coordinator))
+        in_driver = replace(job, hosted=hosted_engines(job), note=driver.observer.note)
+        await run_locally(
+            in_driver, driver, (shards, 1), rate_limits=RemoteRateLimiter(coordinator)
+        )
 
 
 async def _stream_items(job: WorkerJob, driver: Driver, coordinator: Any) -> None:
-    cores = ray.cluster_resources().get("CPU", 0)
+    cores = ray_compat.cluster_cpus()
     workers = _worker_count(job, int(cores))
     shards, overlap = driver.divide(job.scope, workers)
     if not shards:
         return
-    beside_driver = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
-    relay = ray.remote(Relay).options(num_cpus=0, scheduling_strategy=beside_driver).remote()
+    on_drivers_node = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
+    relay = ray.remote(Relay).options(num_cpus=0, scheduling_strategy=on_drivers_node).remote()
     posted = relay.post.remote(ray.cloudpickle.dumps(job))
     answering = asyncio.create_task(answer_calls(relay, driver))
-    flow: Future[None] = Future()
+    streaming: Future[None] = Future()
 
     def consume() -> None:
         try:
-            data = _quiet_dataset(shards)
-            data.set_name(f"scoreyard-{job.run}")
+            blocks = [{"shard": shard} for shard in shards]
+            data = ray.data.from_items(blocks, override_num_blocks=len(blocks))
+            ray_compat.configure_dataset(data)
+            data.set_name(ray_compat.DATASET_PREFIX + job.run)
             pool = ray.data.ActorPoolStrategy(
                 size=min(workers, len(shards)),
                 max_concurrent_calls_per_actor=overlap,
@@ -75,56 +81,45 @@ async def _stream_items(job: WorkerJob, driver: Driver, coordinator: Any) -> Non
                 compute=pool,
                 num_cpus=0.05 if cores else 0,
             )
-            for _ in data.iter_internal_ref_bundles():
+            for _ in ray_compat.finished_blocks(data):
                 if driver.control.reason and not answering.done() and not driver.open:
                     break
-            flow.set_result(None)
+            streaming.set_result(None)
         except BaseException as error:
-            flow.set_exception(error)
+            streaming.set_exception(error)
 
     try:
         # Ray Data can't be interrupted while it waits, so its thread must not keep the process.
-        threading.Thread(target=consume, daemon=True).start()
+        threading.Thread(target=consume, name=ray_compat.DATASET_THREAD, daemon=True).start()
         await posted
-        await _follow(asyncio.wrap_future(flow), answering, driver, set(shards))
+        await _wait_for_stream(asyncio.wrap_future(streaming), answering, driver, set(shards))
     finally:
         answering.cancel()
         ray.kill(relay)
 
 
-async def _follow(
-    flow: asyncio.Future[None], answering: asyncio.Task[None], driver: Driver, shards: set[int]
+async def _wait_for_stream(
+    streaming: asyncio.Future[None], answering: asyncio.Task[None], driver: Driver, shards: set[int]
 ) -> None:
     deadline = math.inf
-    flow.add_done_callback(lambda done: done.cancelled() or done.exception())
-    while not flow.done():
-        await asyncio.wait([flow, answering], timeout=0.1, return_when="FIRST_COMPLETED")
+    streaming.add_done_callback(lambda done: done.cancelled() or done.exception())
+    while not streaming.done():
+        await asyncio.wait([streaming, answering], timeout=0.1, return_when="FIRST_COMPLETED")
         if answering.done():
-            raise RunStoppedError(f"The driver lost its workers: {_cause(answering.exception())}")
+            cause = _cause(answering.exception())
+            raise RunStoppedError(f"The driver lost its workers: {cause} {SEE_LOGS}")
         if driver.control.reason:
             deadline = min(deadline, time.monotonic() + _LAST_DELIVERY_SECONDS)
             if not driver.open & shards or time.monotonic() > deadline:
                 return
-    if flow.exception():
-        raise RunStoppedError(f"Ray Data failed: {_cause(flow.exception())}")
+    if streaming.exception():
+        raise RunStoppedError(f"Ray Data failed: {_cause(streaming.exception())} {SEE_LOGS}")
 
 
 def _cause(error: BaseException | None) -> str:
     """Ray's messages hold whole tracebacks, which end with the cause and perhaps some advice."""
     text = str(error).strip() or repr(error)
     return str((_EXCEPTION.findall(text) or text.splitlines())[-1])
-
-
-def _quiet_dataset(shards: range) -> Any:
-    logging.getLogger("ray.data").setLevel(logging.CRITICAL)
-    data = ray.data.from_items(
-        [{"shard": shard} for shard in shards], override_num_blocks=len(shards)
-    )
-    context = data.context
-    context.enable_progress_bars = context.print_on_execution_start = False
-    context.execution_no_progress_timeout_s = -1  # Each call has its own deadline.
-    context.max_consecutive_actor_init_deaths = 5
-    return data
 
 
 def _worker_count(job: WorkerJob, cores: int) -> int:

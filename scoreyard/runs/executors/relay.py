@@ -17,6 +17,8 @@ _POLL_SECONDS = 1.0
 
 
 class Relay:
+    """An actor that queues workers' calls for the driver, and carries its replies back."""
+
     def __init__(self) -> None:
         self._calls: list[tuple[int, bytes]] = []
         self._replies: dict[int, asyncio.Future[bytes]] = {}
@@ -25,15 +27,17 @@ class Relay:
         self._posted = asyncio.Event()
 
     async def post(self, job: bytes) -> None:
-        """It stays pickled: opening its handles would import Serve here."""
+        """Store the job. It stays pickled: unpickling its handles would import Serve here."""
         self._job = job
         self._posted.set()
 
     async def job(self) -> bytes:
+        """Return the pickled job."""
         await self._posted.wait()  # A worker can be up before the job has arrived.
         return self._job
 
     async def call(self, message: bytes) -> bytes:
+        """Queue a worker's pickled call, and return the driver's pickled reply."""
         number = next(self._numbers)
         self._replies[number] = asyncio.Future()
         self._calls.append((number, message))
@@ -41,6 +45,7 @@ class Relay:
         return await self._replies[number]
 
     async def exchange(self, replies: list[tuple[int, bytes]]) -> list[tuple[int, bytes]]:
+        """Deliver the driver's replies, and return the next calls, waiting a second for one."""
         for number, reply in replies:
             if not (waiting := self._replies.pop(number)).done():
                 waiting.set_result(reply)
@@ -52,7 +57,7 @@ class Relay:
 
 
 async def answer_calls(relay: Any, sink: ResultSink) -> None:
-    """The driver's side. Calls are answered in the order in which they arrived."""
+    """Answer the relay's calls from `sink`, in the order of their arrival, until cancelled."""
     replies: list[tuple[int, bytes]] = []
     while True:
         calls, replies = await relay.exchange.remote(replies), []
@@ -60,13 +65,13 @@ async def answer_calls(relay: Any, sink: ResultSink) -> None:
             method, arguments = pickle.loads(message)
             try:
                 result = await getattr(sink, method)(*arguments)
-            except RunStoppedError as halt:
-                result = halt
+            except RunStoppedError as error:
+                result = error
             replies.append((number, pickle.dumps(result)))
 
 
 class RemoteResultSink:
-    """The worker's side."""
+    """The driver's `ResultSink`, as a worker calls it through the relay."""
 
     def __init__(self, relay: Any) -> None:
         self._relay = relay

@@ -1,4 +1,4 @@
-"""Does a job on Ray: loads its hosted models as the planner says, and streams items to them."""
+"""Does a job on Ray: loads its hosted models as the scheduler says, and streams items to them."""
 
 import asyncio
 from contextlib import suppress
@@ -15,11 +15,12 @@ from scoreyard.runs.protocol import Scope, WorkerJob
 if TYPE_CHECKING:
     from scoreyard.runs.executors.deployment_manager import DeploymentManager
 
-_LOOK_SECONDS = 0.2
+_POLL_SECONDS = 0.2
 _LAST_DELIVERY_SECONDS = 5
 
 
 async def run_on_ray(job: WorkerJob, driver: Driver) -> None:
+    """Do the job on the connected cluster, and release all that it held there."""
     coordinator = find_coordinator()
     try:
         if not any(model.hosted for model in job.called_models()):
@@ -38,15 +39,13 @@ async def run_on_ray(job: WorkerJob, driver: Driver) -> None:
 
 
 class _Sweep:
+    """The loop that asks the scheduler for actions and runs its passes, until no task is left."""
+
     def __init__(
         self, job: WorkerJob, driver: Driver, coordinator: Any, deployments: DeploymentManager
     ) -> None:
-        self._job, self._driver, self._coordinator, self._deployments = (
-            job,
-            driver,
-            coordinator,
-            deployments,
-        )
+        self._job, self._driver = job, driver
+        self._coordinator, self._deployments = coordinator, deployments
         self._passes: dict[asyncio.Task[None], DataPass] = {}
 
     async def run(self) -> None:
@@ -58,20 +57,20 @@ class _Sweep:
                     done = self._passes.pop(finished).tasks
                     finished.result()
                     tasks = [task for task in tasks if task not in done]
-                for identity in await deployments.tend(working=bool(self._passes)):
+                for identity in await deployments.monitor(working=bool(self._passes)):
                     tasks = without(tasks, identity)
                 state = SchedulerState(tasks, list(self._passes.values()), *deployments.state())
-                if state != decided and not deployments.giving_way:
-                    moves, decided = next_actions(deployments.layout, state), state
-                    await deployments.apply(moves, tasks)
-                    for each in moves.passes:
+                if state != decided and not deployments.backing_off:
+                    actions, decided = next_actions(deployments.layout, state), state
+                    await deployments.apply(actions, tasks)
+                    for each in actions.passes:
                         self._start(each)
                     continue
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(deployments.changed.wait(), _LOOK_SECONDS)
+                    await asyncio.wait_for(deployments.changed.wait(), _POLL_SECONDS)
                 deployments.changed.clear()
-        except RunStoppedError as halt:
-            control.halt(str(halt))
+        except RunStoppedError as error:
+            control.halt(str(error))
         finally:
             await self._end_passes()
         if deployments.faults:

@@ -1,4 +1,4 @@
-"""Keeps the registered hosted models on Ray Serve: warm while in use, and at zero when idle."""
+"""Keeps the service's hosted models on Serve: loaded while in use, at zero replicas when idle."""
 
 import asyncio
 import logging
@@ -24,45 +24,48 @@ log = logging.getLogger(__name__)
 
 
 class ResidentModels(ModelRegistry):
-    """`private` says that the cluster is this machine alone."""
+    """A model registry that gives each hosted model an autoscaling Serve application.
+
+    `private` says that the cluster is the embedded one.
+    """
 
     def __init__(self, config: Config, private: bool = False) -> None:
         super().__init__(config)
         self._idle_seconds, self._private = config.idle_seconds, private
         self.apps = {resident_app(model): model for model in self.models.values() if model.hosted}
         self._layout = ClusterLayout((), {})
-        self._holding: asyncio.Task[None] | None = None
+        self._renewing: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
         if self.apps:
             self._layout = await asyncio.to_thread(self._lay_out)
             coordinator = await asyncio.to_thread(find_coordinator)
-            await self._hold(coordinator, again=True)
-            self._holding = asyncio.create_task(self._hold_forever(coordinator))
+            await self._renew(coordinator, again=True)
+            self._renewing = asyncio.create_task(self._renew_forever(coordinator))
 
     async def close(self) -> None:
-        """The leases lapse, unless the service's next replica takes them over."""
-        if self._holding:
-            self._holding.cancel()
+        """Stop renewing the leases. They expire unless the service's next replica renews them."""
+        if self._renewing:
+            self._renewing.cancel()
 
     def address_for(self, plan: Plan) -> str | None:
-        """Calling endpoints through Ray on one machine would only add its start-up."""
+        """Return the cluster's address, or None for a run that would gain nothing from Ray."""
         needed = plan.workers or any(model.hosted for _, model in plan.participants())
         return ray.get_runtime_context().gcs_address if needed or not self._private else None
 
-    async def _hold_forever(self, coordinator: Any) -> None:
+    async def _renew_forever(self, coordinator: Any) -> None:
         while True:
             await asyncio.sleep(APP_LEASE_SECONDS / 10)
             try:
-                await self._hold(coordinator)
+                await self._renew(coordinator)
             except Exception:
                 log.exception("The hosted models could not be renewed.")
 
-    async def _hold(self, coordinator: Any, again: bool = False) -> None:
+    async def _renew(self, coordinator: Any, again: bool = False) -> None:
         """Renew the leases, and deploy what is missing."""
         present = {} if again else await read_statuses()
         for app, model in self.apps.items():
-            await coordinator.hold.remote(list(self.apps))
+            await coordinator.renew_leases.remote(list(self.apps))
             if app not in present:
                 self.handles[model.identity] = await asyncio.to_thread(self._deploy, app, model)
 
@@ -75,8 +78,8 @@ class ResidentModels(ModelRegistry):
             "upscale_delay_s": 0,
             "downscale_delay_s": self._idle_seconds,
         }
-        seat = self._layout.needs[model.identity].seat
-        engine_config = EngineConfig.of(model, seat.gpus, seat.threads)
+        demand = self._layout.allocations[model.identity].demand
+        engine_config = EngineConfig.of(model, demand.gpus, demand.threads)
         return deploy(app, model, engine_config, num_replicas="auto", autoscaling_config=scaling)
 
     def _lay_out(self) -> ClusterLayout:
