@@ -56,7 +56,7 @@ def settled(options, items, setting=None):
     metric.bind(setting or MetricContext())
     for item in items:
         metric.inspect(item)
-    metric.settle()
+    metric.finalize()
     return build_metric(json.loads(json.dumps(dump_metric(metric))))
 
 

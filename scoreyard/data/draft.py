@@ -9,7 +9,7 @@ from statistics import median
 from scoreyard.core.phrases import count_items
 from scoreyard.core.records import Item
 from scoreyard.data.dataset import open_dataset
-from scoreyard.data.layouts.columns import fold
+from scoreyard.data.layouts.columns import normalise_name
 from scoreyard.spec.dataset import DatasetSpec
 
 _SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -87,7 +87,7 @@ def _metrics(items: list[Item], unanswered: int) -> tuple[list[str], str]:
 
 def _passage_prompt(items: list[Item], answered: bool) -> dict[str, str]:
     """A passage in a column of its own would otherwise never reach the model."""
-    passages = [name for name in items[0].fields if fold(name) in _PASSAGE_NAMES]
+    passages = [name for name in items[0].fields if normalise_name(name) in _PASSAGE_NAMES]
     if answered or not passages or not all(passages[0] in item.fields for item in items):
         return {}
     return {"prompt": f"${{{passages[0]}}}\n\n${{prompt}}"}

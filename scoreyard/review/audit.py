@@ -8,7 +8,7 @@ import sqlalchemy as sql
 from scoreyard.core.errors import InputError
 from scoreyard.core.keys import digest
 from scoreyard.core.results import ResponseId
-from scoreyard.reports.aggregate.totals import described, figures, sheet_of
+from scoreyard.reports.aggregate.totals import dataset_scores, described, figures
 from scoreyard.reports.aggregate.values import load_values
 from scoreyard.review.progress import rate, read_votes, review_progress
 from scoreyard.review.reviews import Review
@@ -71,7 +71,7 @@ def _judge_figures(
     review: Review, pairs: list[tuple[ValueAndLabel, ValueAndLabel]]
 ) -> dict[str, Any]:
     """Return agreement, kappa and the confusion matrix, which all leave out tied votes."""
-    names, worth = list(review.worth), np.array(list(review.worth.values()))
+    names, worth = list(review.label_values), np.array(list(review.label_values.values()))
     numeric = "labels" not in review.planned.options
 
     def code(value: float, label: str | None) -> float:
@@ -100,7 +100,7 @@ def _scores(review: Review, people: dict[ResponseId, float]) -> dict[str, dict[s
     dataset = load_values(review.store, review.run, review.plan)[review.key.dataset]
     (low, high), models = review.planned.scale, {}
     for model, planned in enumerate(review.plan.models):
-        model_scores = sheet_of(dataset, model).alone(review.key.metric)
+        model_scores = dataset_scores(dataset, model).alone(review.key.metric)
         sums, counts = np.zeros((2, review.dataset.size))
         for place, value in people.items():
             if place.model == model:

@@ -23,7 +23,7 @@ _LONGEST_NAME, _LONGEST_NOTE = 60, 2000
 _LATEST, _TASKS_A_WRITE = 200, 500
 
 
-class Given(NamedTuple):
+class SubmittedLabel(NamedTuple):
     """A label as a labeller submitted it, before it is checked."""
 
     ticket: str
@@ -81,7 +81,7 @@ def labelled_tickets(review: Review, labeller: str) -> list[str]:
 
 def own_card(store: Store, run: Run, ticket: str, labeller: str) -> Card:
     """Return a response with this labeller's label and note, and nobody else's."""
-    [(review, task)] = locate(store, run, [Given(ticket, labeller, "")])
+    [(review, task)] = locate(store, run, [SubmittedLabel(ticket, labeller, "")])
     with store.begin() as connection:
         votes = labels.read_votes(connection, [ticket])[ticket]
     label, note = votes.get(check_name(labeller), (None, ""))
@@ -95,7 +95,9 @@ def release_holds(store: Store, run: Run, labeller: str | None = None) -> int:
         return labels.release(connection, run, *own)
 
 
-def locate(store: Store, run: Run, given: Sequence[Given]) -> list[tuple[Review, ReviewTask]]:
+def locate(
+    store: Store, run: Run, given: Sequence[SubmittedLabel]
+) -> list[tuple[Review, ReviewTask]]:
     """Return each label's review and task. Raise InputError for an unknown ticket."""
     reviews = {review.key[1:]: review for review in possible_reviews(store, run)}
     tasks = labels.find_tasks(store, run, [storable(each.ticket) or "" for each in given])
@@ -115,12 +117,12 @@ def locate(store: Store, run: Run, given: Sequence[Given]) -> list[tuple[Review,
     return found
 
 
-def give_labels(store: Store, run: Run, given: Sequence[Given]) -> dict[str, Any]:
+def give_labels(store: Store, run: Run, given: Sequence[SubmittedLabel]) -> dict[str, Any]:
     """Store all the labels, or none. A labeller's second label of a response corrects the first.
 
     Return how many were `added`, `changed` and `unchanged`, and the run's `status` after them.
     """
-    work: dict[labels.ReviewKey, tuple[Review, dict[ReviewTask, dict[str, Given]]]] = {}
+    work: dict[labels.ReviewKey, tuple[Review, dict[ReviewTask, dict[str, SubmittedLabel]]]] = {}
     for each, (review, task) in zip(given, locate(store, run, given), strict=True):
         checked = _checked(review, each)
         own = work.setdefault(review.key, (review, {}))[1].setdefault(task, {})
@@ -146,7 +148,7 @@ def give_labels(store: Store, run: Run, given: Sequence[Given]) -> dict[str, Any
     return {**counts, "status": now.status}
 
 
-def _checked(review: Review, given: Given) -> Given:
+def _checked(review: Review, given: SubmittedLabel) -> SubmittedLabel:
     try:
         if len(given.note or "") > _LONGEST_NOTE:
             raise InputError(
@@ -158,14 +160,14 @@ def _checked(review: Review, given: Given) -> Given:
     return given._replace(labeller=labeller, label=label, note=storable(given.note))
 
 
-def _fault(given: Given, message: str) -> InputError:
+def _fault(given: SubmittedLabel, message: str) -> InputError:
     return InputError(located(given.origin, message) if given.origin else message)
 
 
 def _record(
     connection: sql.Connection,
     review: Review,
-    batch: dict[ReviewTask, dict[str, Given]],
+    batch: dict[ReviewTask, dict[str, SubmittedLabel]],
     keys: dict[ResponseId, bytes],
 ) -> dict[str, int]:
     """Store the new and changed labels, and score the responses that now have enough."""

@@ -33,7 +33,7 @@ def review_progress(review: Review) -> dict[str, Any]:
     return {
         "metric": review.name,
         "audit": review.is_audit,
-        "labels": review.worth,
+        "labels": review.label_values,
         "guideline": review.planned.options.get("guideline", ""),
         **labels.count_tasks(review.store, review.key),
         "labellers": dict(counts.most_common()),
@@ -54,7 +54,7 @@ def waiting_reviews(store: Store) -> list[tuple[Run, dict[str, Any]]]:
 def _agreement(review: Review, shared: list[dict[str, str]]) -> dict[str, Any] | None:
     if not shared:
         return None
-    codes = {label: code for code, label in enumerate(review.worth)}
+    codes = {label: code for code, label in enumerate(review.label_values)}
     table = np.full((len(shared), max(map(len, shared))), np.nan)
     for row, own in zip(table, shared, strict=True):
         row[: len(own)] = [codes[label] for label in own.values()]

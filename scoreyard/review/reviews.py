@@ -56,7 +56,7 @@ class Review:
         return not self.planned.by_people
 
     @cached_property
-    def worth(self) -> dict[str, float]:
+    def label_values(self) -> dict[str, float]:
         """The labels to choose from, each with its value on the metric's scale."""
         if named := self.planned.options.get("labels"):
             return dict.fromkeys(named["pass"], 1.0) | dict.fromkeys(named["fail"], 0.0)
@@ -67,20 +67,20 @@ class Review:
 
     def spell(self, label: str) -> str:
         """Return the label that was meant, whatever its case, width or spaces."""
-        for known in self.worth:
+        for known in self.label_values:
             if tidy(known) == tidy(label):
                 return known
         raise InputError(
             "{label!r} is not a label. Choose from: {labels}.",
             code="unknown_label",
             label=label[:80],
-            labels=", ".join(self.worth),
+            labels=", ".join(self.label_values),
         )
 
     def conclude(self, given: Sequence[str]) -> tuple[float, str | None]:
         """Return the mean value of some people's labels, and the commonest unless there's a tie."""
         commonest = multimode(given)
-        value = sum(self.worth[label] for label in given) / len(given)
+        value = sum(self.label_values[label] for label in given) / len(given)
         return value, commonest[0] if len(commonest) == 1 else None
 
     def stored_texts(self, places: Sequence[ResponseId]) -> Iterator[tuple[str, str]]:

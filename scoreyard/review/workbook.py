@@ -10,11 +10,11 @@ from xlsxwriter import Workbook
 
 from scoreyard.core.errors import InputError
 from scoreyard.data.formats import read_records
-from scoreyard.data.layouts.columns import fold
+from scoreyard.data.layouts.columns import normalise_name
 from scoreyard.data.sources.local_file import LocalFile
 from scoreyard.reports.render.exports.workbook import MOST_ROWS, too_long
 from scoreyard.review.cards import Card, read_cards
-from scoreyard.review.labelling import Given, check_name, give_labels, locate, take_tasks
+from scoreyard.review.labelling import SubmittedLabel, check_name, give_labels, locate, take_tasks
 from scoreyard.review.reviews import Review
 from scoreyard.spec.dataset import ReadOptions
 from scoreyard.spec.prompt_template import as_text
@@ -87,14 +87,14 @@ def _write(book: Any, review: Review, rows: list[dict[str, str]]) -> None:
     guide = book.add_worksheet("Guideline 说明")
     guide.set_column(0, 0, 100)
     guideline = review.planned.options.get("guideline", "")
-    _put(guide, 0, 0, f"{guideline}\n\n{LABEL}: {' / '.join(review.worth)}".strip(), plain)
+    _put(guide, 0, 0, f"{guideline}\n\n{LABEL}: {' / '.join(review.label_values)}".strip(), plain)
 
     choices = book.add_worksheet("Choices")
     choices.hide()
-    for number, label in enumerate(review.worth):
+    for number, label in enumerate(review.label_values):
         _put(choices, number, 0, label, plain)
     column = header.index(LABEL)
-    rule = {"validate": "list", "source": f"=Choices!$A$1:$A${len(review.worth)}"}
+    rule = {"validate": "list", "source": f"=Choices!$A$1:$A${len(review.label_values)}"}
     sheet.data_validation(1, column, len(rows), column, rule)
 
 
@@ -126,9 +126,9 @@ def import_labels(
     )
     given, outputs, blank = [], [], 0
     for origin, fields in read_records(source):
-        cells = {fold(column): as_text(cell).strip() for column, cell in fields.items()}
+        cells = {normalise_name(column): as_text(cell).strip() for column, cell in fields.items()}
         ticket, label, note, who, output = (
-            cells.get(fold(column)) for column in (ID, LABEL, NOTE, LABELLER, OUTPUT)
+            cells.get(normalise_name(column)) for column in (ID, LABEL, NOTE, LABELLER, OUTPUT)
         )
         if ticket is None or label is None:
             raise InputError(
@@ -155,7 +155,7 @@ def import_labels(
                 labeller=who[:60],
             )
         else:
-            given.append(Given(ticket, who, label, note or None, origin))
+            given.append(SubmittedLabel(ticket, who, label, note or None, origin))
             outputs.append(output or "")
     if not given:
         raise InputError(
@@ -169,7 +169,7 @@ def import_labels(
 
 
 def _refuse_shifted_rows(
-    store: Store, run: Run, given: Sequence[Given], outputs: Sequence[str]
+    store: Store, run: Run, given: Sequence[SubmittedLabel], outputs: Sequence[str]
 ) -> None:
     """Refuse a row whose response isn't its ID's, as when only some columns were sorted."""
     located, stored = locate(store, run, given), dict[str, str]()

@@ -33,7 +33,8 @@ class RunControl:
         self.requested = False
         """Whether a user asked for that."""
 
-    def halt(self, reason: str, *, requested: bool = False) -> None:
+    def stop(self, reason: str, *, requested: bool = False) -> None:
+        """Tell the run to stop. `requested` says that a user asked, and nothing failed."""
         if self.reason is None:
             self.reason, self.requested = reason, requested
 
@@ -46,26 +47,26 @@ class RunControl:
     def guarding(self, store: Store, run: Run) -> Iterator[None]:
         """Show that the run's driver lives, and listen for signals and for `scoreyard stop`."""
         ended = threading.Event()
-        heart = threading.Thread(target=self._beat, args=(store, run, ended), daemon=True)
+        heartbeat = threading.Thread(target=self._beat, args=(store, run, ended), daemon=True)
         with ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
                 for number in (signal.SIGINT, signal.SIGTERM):
                     stack.callback(signal.signal, number, signal.signal(number, self._interrupt))
-            heart.start()
-            stack.callback(heart.join)
+            heartbeat.start()
+            stack.callback(heartbeat.join)
             stack.callback(ended.set)
             yield
 
     def _interrupt(self, *_: object) -> None:
         if self.requested:
             raise KeyboardInterrupt
-        self.halt(INTERRUPTED, requested=True)
+        self.stop(INTERRUPTED, requested=True)
 
     def _beat(self, store: Store, run: Run, ended: threading.Event) -> None:
         while not ended.wait(_HEARTBEAT_SECONDS):
             try:
                 with store.begin() as connection:
                     if write_as_owner(connection, run):
-                        self.halt("It was asked to stop.", requested=True)
-            except RunStoppedError as halt:
-                self.halt(str(halt))
+                        self.stop("It was asked to stop.", requested=True)
+            except RunStoppedError as error:
+                self.stop(str(error))

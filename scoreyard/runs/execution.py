@@ -18,7 +18,7 @@ from scoreyard.runs.plan.reuse import ReuseFinder
 from scoreyard.runs.protocol import Scope, WorkerJob
 from scoreyard.store import results, snapshots
 from scoreyard.store.database import Store
-from scoreyard.store.keys import file_keys
+from scoreyard.store.keys import index_keys
 from scoreyard.store.runs import Run, Status, delete_run, finish, save_plan
 
 Executor = Literal["auto", "ray", "local"]
@@ -72,7 +72,7 @@ def _run_to_end(driver: Driver, executor: Executor) -> tuple[Status, str | None]
         _work(driver, executor)
         results.recount(store, run, plan)
         if not driver.control.reason:
-            file_keys(store, run.number, plan)
+            index_keys(store, run.number, plan)
     left = list(unfinished_parts(store, run, plan)) if run.done + run.failed < run.total else []
     early = not all(metric and metric.by_people for _, metric in left)
     if early:
@@ -115,7 +115,7 @@ def _store_and_reuse(
         results.recount(store, run, plan)
     if not reuse.possible or run.done == run.total:
         return
-    reuse.file_sources()
+    reuse.index_sources()
     for place, dataset in enumerate(plan.datasets):
         for positions in reuse.chunks(dataset):
             control.check()

@@ -30,7 +30,7 @@ class DatasetPreview:
 class _PreviewSink:
     def __init__(self, tried: list[DatasetPreview], work: list[list[WorkItem]]) -> None:
         self._tried, self._work = tried, work
-        self.halt: str | None = None
+        self.stop_reason: str | None = None
 
     async def fetch(self, shard: int) -> Shard | None:
         return Shard(ShardAttempt(shard, 1), self._tried[shard].dataset, self._work[shard], {})
@@ -39,7 +39,7 @@ class _PreviewSink:
         for attempt, results in batch.results.items():
             self._tried[attempt.shard].results.responses += results.responses
             self._tried[attempt.shard].results.scores += results.scores
-        self.halt = self.halt or batch.halt
+        self.stop_reason = self.stop_reason or batch.stop_reason
         return True
 
     async def announce(self, attempt: ShardAttempt, position: int) -> None:
@@ -127,8 +127,8 @@ async def preview_items(
     job.secrets = read_secrets(job.called_models())
     sink = _PreviewSink(tried, work)
     await run_locally(job, sink, (range(len(tried)), len(tried)))
-    if sink.halt:
-        raise InputError(sink.halt)
+    if sink.stop_reason:
+        raise InputError(sink.stop_reason)
 
 
 def _leave_out_other_part(

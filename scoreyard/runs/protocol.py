@@ -102,7 +102,7 @@ class ResultBatch:
     closed: list[ShardAttempt]
     settled: list[int]
     """Reservations whose calls have ended. What they cost is in `usages`."""
-    halt: str | None
+    stop_reason: str | None
 
 
 class ResultSink(Protocol):

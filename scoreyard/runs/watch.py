@@ -82,7 +82,7 @@ class Watcher:
         name, model = checkpoint.model(self._series, self._settings)
         return name, self._with(name, model)
 
-    def rehearsal(self, limit: int | None) -> PreparedRun:
+    def plan_with_placeholder(self, limit: int | None) -> PreparedRun:
         """Plan with a stand-in, so that a faulty spec shows now and not hours into training."""
         stand_in = ModelSpec(base_url="http://never-called", generation=self._settings.generation)
         return prepare(self._with(self._series, stand_in), limit)

@@ -1,7 +1,7 @@
 """The base class of all metrics.
 
-Before a run, the planner calls `bind` once, `inspect` for every item, and then `settle`. After that
-the metric's fields describe it fully: they are stored with the run, and sent to the workers.
+Before a run, the planner calls `bind` once, `inspect` for every item, and then `finalize`. After
+that the metric's fields describe it fully: they are stored with the run, and sent to the workers.
 """
 
 from collections.abc import Mapping, Sequence
@@ -106,7 +106,7 @@ class Metric(MetricSpec):
                 columns=", ".join(item.fields),
             )
 
-    def settle(self) -> None:
+    def finalize(self) -> None:
         """Set the fields that depend on the whole dataset, such as the tokenizer."""
 
     def definition(self) -> dict[str, Any]:

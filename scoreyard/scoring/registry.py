@@ -46,7 +46,7 @@ def http_metrics() -> dict[str, frozenset[str]]:
 
 
 def build_metric(options: Mapping[str, Any]) -> Metric:
-    """Build a metric from a spec's options, or from `dump_metric` of a settled one."""
+    """Build a metric from a spec's options, or from `dump_metric` of a finalized one."""
     type_name = str(options.get("type"))
     section = metric_class(type_name)
     if type_name not in metric_types():

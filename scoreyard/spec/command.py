@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 from scoreyard.spec.base import Section
 from scoreyard.spec.model import VariableName, is_secret_name
 
-Given = Literal[
+HarnessVariable = Literal[
     "EVAL_OUTPUT_DIR",
     "EVAL_INFERENCE_URL",
     "EVAL_MODEL_NAME",
@@ -25,7 +25,7 @@ class Command(Section):
     env: dict[VariableName, str] = {}
     pass_env: list[VariableName] = []
     """Variables of the driver that it may see too. Their values are not stored."""
-    rename_env: dict[Given, VariableName] = {}
+    rename_env: dict[HarnessVariable, VariableName] = {}
     mounts: dict[str, str] = {}
     """By a path inside its working folder: a file or folder, relative to the spec."""
     image: str | None = None

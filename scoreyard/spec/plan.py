@@ -61,11 +61,11 @@ class PlannedModel(msgspec.Struct, omit_defaults=True):
 
 
 class PlannedMetric(msgspec.Struct, omit_defaults=True):
-    """A metric on one dataset, with every option settled."""
+    """A metric on one dataset, with every option filled in."""
 
     name: str
     options: dict[str, Any]
-    """The settled metric, as `build_metric` takes it."""
+    """The finalized metric, as `build_metric` takes it."""
     identity: str
     """A digest of its definition and its judges."""
     pinned: bool

@@ -89,7 +89,9 @@ def read_entries(store: Store, board: Board) -> list[tuple[Run, str]]:
     return [(found[number], model) for number, model in rows if number in found]
 
 
-def read_standings(store: Store, weights: str, numbers: list[int]) -> dict[tuple[int, str], str]:
+def read_cached_totals(
+    store: Store, weights: str, numbers: list[int]
+) -> dict[tuple[int, str], str]:
     """Return runs' cached totals under these weights, as JSON by run number and stamp."""
     query = sql.select(standings.c.run, standings.c.stamp, standings.c.body)
     query = query.filter_by(weights=weights)
@@ -102,7 +104,7 @@ def read_standings(store: Store, weights: str, numbers: list[int]) -> dict[tuple
     }
 
 
-def write_standing(store: Store, run: Run, weights: str, stamp: str, body: str) -> None:
+def write_cached_totals(store: Store, run: Run, weights: str, stamp: str, body: str) -> None:
     """Cache a run's totals under these weights. `stamp` identifies the run's state."""
     put = sql.text(
         "INSERT INTO standings SELECT number, :weights, :stamp, :body FROM runs "

@@ -25,7 +25,7 @@ _FILE = sql.text(
 )
 
 
-def file_keys(store: Store, run: int, plan: Plan) -> None:
+def index_keys(store: Store, run: int, plan: Plan) -> None:
     """Index a run's response keys. Safe to interrupt, to repeat, and to call mid-run."""
     own = runs.c.number == run
     with store.begin() as connection:
@@ -40,7 +40,7 @@ def file_keys(store: Store, run: int, plan: Plan) -> None:
         connection.execute(runs.update().where(own).values(filed=inferred))
 
 
-def unfiled_runs(store: Store, identities: list[str], named: int | None) -> list[int]:
+def unindexed_runs(store: Store, identities: list[str], named: int | None) -> list[int]:
     """Return the runs with keys left to index, among the named one and those of these models."""
     having = sql.select(participants.c.run).where(participants.c.identity.in_(identities))
     wanted = runs.c.number.in_(having) | (runs.c.number == named)

@@ -32,13 +32,13 @@ def pending_runs(store: Store) -> list[Run]:
     return list_runs(store, runs.c.number.in_(pending), unended, ~runs.c.stop_requested)[::-1]
 
 
-def reopen(store: Store, run: Run) -> None:
+def requeue(store: Store, run: Run) -> None:
     """Put a submitted run back on the queue."""
     with store.begin() as connection:
         connection.execute(submissions.update().filter_by(run=run.number).values(pending=True))
 
 
-def settle(store: Store, run: Run) -> None:
+def dequeue(store: Store, run: Run) -> None:
     """Take a run off the queue, unless a user has queued it again meanwhile."""
     queued = sql.exists().where(runs.c.number == run.number, runs.c.status == "queued")
     with store.begin() as connection:

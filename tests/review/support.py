@@ -2,7 +2,7 @@
 
 import re
 
-from scoreyard.review.labelling import Given, give_labels, next_card
+from scoreyard.review.labelling import SubmittedLabel, give_labels, next_card
 
 HUMAN = {
     "type": "human",
@@ -24,6 +24,8 @@ def label_all(review, labeller, choose=None, most=10_000):
     """Return the cards that were labelled."""
     cards, choose = [], choose or by_the_sum()
     while len(cards) < most and (card := next_card(review, labeller)):
-        give_labels(review.store, review.run, [Given(card["ticket"], labeller, choose(card))])
+        give_labels(
+            review.store, review.run, [SubmittedLabel(card["ticket"], labeller, choose(card))]
+        )
         cards.append(card)
     return cards

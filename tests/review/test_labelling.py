@@ -7,7 +7,7 @@ import sqlalchemy as sql
 
 from scoreyard.core.errors import InputError
 from scoreyard.review import labelling
-from scoreyard.review.labelling import Given, give_labels, next_card, own_card
+from scoreyard.review.labelling import SubmittedLabel, give_labels, next_card, own_card
 from scoreyard.review.progress import review_progress, waiting_reviews
 from scoreyard.review.reviews import find_review
 from scoreyard.store import schema
@@ -54,7 +54,7 @@ def test_a_correction_changes_the_score_and_the_leaderboard_but_not_the_progress
     cards = label_all(find_review(each_store, run), "ann", lambda _: "fine")
     cli("leaderboard", "create", "board", "--from", run.id)
     ticket = cards[0]["ticket"]
-    counts = give_labels(each_store, run, [Given(ticket, "ann", "Wrong", "off by one")])
+    counts = give_labels(each_store, run, [SubmittedLabel(ticket, "ann", "Wrong", "off by one")])
     assert (counts["added"], counts["changed"]) == (0, 1)
     entries = cli("leaderboard", "show", "board", "--json").json["entries"]
     assert [entry["score"] for entry in entries] == [100, 75]
@@ -100,7 +100,7 @@ def test_a_hold_lapses_and_a_late_label_still_counts(start, cli, monkeypatch):
     monkeypatch.setattr(labelling, "HOLD_SECONDS", -1)
     late = next_card(review, "ann")
     assert late in label_all(review, "bo")
-    give_labels(store, run, [Given(late["ticket"], "ann", "Wrong")])
+    give_labels(store, run, [SubmittedLabel(late["ticket"], "ann", "Wrong")])
     assert sorted(scores(cli, run).values()) == [50, 100]
     assert progress(cli, run) == ("completed", 2, 0)
 
@@ -187,7 +187,7 @@ def test_identical_responses_are_labelled_once_and_corrected_together(each_store
     cards = label_all(find_review(each_store, run), "ann")
     assert (len(cards), progress(cli, run)) == (3, ("completed", 4, 0))
     [shared] = [card for card in cards if "What is 0" in card["prompt"]]
-    give_labels(each_store, run, [Given(shared["ticket"], "ann", "Wrong")])
+    give_labels(each_store, run, [SubmittedLabel(shared["ticket"], "ann", "Wrong")])
     assert scores(cli, run) == {"zebra": 50, "walrus": 0}
     assert cli("rescore", run.id, "--json").json["models"]["zebra"]["score"] == 50
 
@@ -197,7 +197,7 @@ def test_labels_wait_while_a_driver_has_the_run(start):
     card = next_card(find_review(store, run), "ann")
     update_run(store, run, status="running")
     with pytest.raises(InputError, match="once its models have finished"):
-        give_labels(store, run, [Given(card["ticket"], "ann", "Fine")])
+        give_labels(store, run, [SubmittedLabel(card["ticket"], "ann", "Fine")])
 
 
 @pytest.mark.parametrize(

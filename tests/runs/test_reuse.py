@@ -199,7 +199,7 @@ def test_a_checkpoint_overwritten_in_place_is_a_new_model(tmp_path):
 
 def test_a_run_that_never_reached_its_end_is_reused_row_by_row(calls, pinned, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("scoreyard.runs.execution.file_keys", lambda *_: None)
+        patch.setattr("scoreyard.runs.execution.index_keys", lambda *_: None)
         calls("run", pinned(10))
     assert calls("run", pinned(sums(12)[::-1]))[:2] == (2, 2)
 

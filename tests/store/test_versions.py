@@ -58,7 +58,7 @@ def test_responses_from_before_the_table_of_keys_are_found_by_key(home):
     store = open_store()
     run = find_run(store, "judged")
     plan = replace(load_plan(store, run), reuse=run.id)
-    ReuseFinder(store, plan, None).file_sources()
+    ReuseFinder(store, plan, None).index_sources()
     own = sql.select(responses.c.key).filter_by(run=run.number).where(responses.c.body.is_not(None))
     keys = [key for (key,) in store.rows(own)]
     assert keys and {row.key for row in earlier_responses(store, keys)} == set(keys)

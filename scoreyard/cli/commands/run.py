@@ -97,7 +97,7 @@ def _start(
     from scoreyard.runs import commands
 
     if dry_run:
-        from scoreyard.runs.plan.forecast import forecast
+        from scoreyard.runs.forecast import forecast
 
         (show_json if as_json else _show_forecast)(forecast(store, prepared))
         return

@@ -46,7 +46,7 @@ def watch(
 
     source = options.load(spec)
     store, watcher, failed = open_store(), Watcher(folder, source, settle, Lines()), False
-    _check(store, watcher.rehearsal(limit), board)
+    _check(store, watcher.plan_with_placeholder(limit), board)
     absent = "" if "*" in str(folder) or folder.is_dir() else ", which does not exist yet"
     say(f"Watching {folder}{absent}.")
     while True:

@@ -45,14 +45,14 @@ _FORM_MARKS = re.compile(r"^\*|(?:\((?:必填|选填|選填|可选|required|opti
 _OPTION = re.compile(r"(option|choice|选项|選項)?([a-z])(选项|選項)?")
 
 
-def fold(name: str) -> str:
+def normalise_name(name: str) -> str:
     """Normalise a column name: case, width, spacing, and form marks as in `*问题（必填）`."""
     return _FORM_MARKS.sub("", _SPACING.sub("", unicodedata.normalize("NFKC", name)).casefold())
 
 
 def _spellings(names: str) -> set[str]:
     """Each name, and each pair in two languages, as in `问题 (Prompt)`."""
-    alone = set(map(fold, names.split()))
+    alone = set(map(normalise_name, names.split()))
     pairs = [(one, other) for one in alone for other in alone if one.isascii() != other.isascii()]
     return alone | {form.format(*pair) for pair in pairs for form in ("{}{}", "{}({})", "{}/{}")}
 
@@ -66,8 +66,10 @@ def is_known(cell: str, reading: ReadOptions) -> bool:
     """Whether a cell is a recognised column name, or one that the spec declares."""
     if not 0 < len(cell) < 200:
         return False
-    name = fold(cell)
-    return name in _KNOWN or any(name == fold(each) for each in reading.columns.values() if each)
+    name = normalise_name(cell)
+    return name in _KNOWN or any(
+        name == normalise_name(each) for each in reading.columns.values() if each
+    )
 
 
 def is_export(names: Iterable[object]) -> bool:
@@ -77,7 +79,9 @@ def is_export(names: Iterable[object]) -> bool:
 
 def names_input(name: str, reading: ReadOptions) -> bool:
     """Whether a column name stands for the prompt or the messages."""
-    return fold(name) in _INPUTS or name in map(reading.columns.get, ("prompt", "messages"))
+    return normalise_name(name) in _INPUTS or name in map(
+        reading.columns.get, ("prompt", "messages")
+    )
 
 
 @dataclass
@@ -103,7 +107,11 @@ def assign_roles(names: Sequence[str], declared: dict[str, str | None], strict: 
     for role, wanted in declared.items():
         if wanted is None:
             continue
-        alike = [wanted] if wanted in names else [n for n in names if fold(n) == fold(wanted)]
+        alike = (
+            [wanted]
+            if wanted in names
+            else [n for n in names if normalise_name(n) == normalise_name(wanted)]
+        )
         if len(alike) == 1:
             columns.roles[role] = alike[0]
         elif strict:
@@ -114,7 +122,7 @@ def assign_roles(names: Sequence[str], declared: dict[str, str | None], strict: 
                 role=role,
                 hint=suggest(wanted, names),
             )
-    free = {name: fold(name) for name in names if name not in columns.roles.values()}
+    free = {name: normalise_name(name) for name in names if name not in columns.roles.values()}
     exported = is_export(names)
     columns.error = "error" if exported and "error" in names else None
     for role, tiers in _TIERS.items():
@@ -124,7 +132,7 @@ def assign_roles(names: Sequence[str], declared: dict[str, str | None], strict: 
         own = "references" if role == "completion" and role not in free else role
         found = [own] if exported and own in free else usual or rare
         if sorted(free[name] for name in found) == ["input", "instruction"]:
-            columns.detail, *found = sorted(found, key=fold)
+            columns.detail, *found = sorted(found, key=normalise_name)
         if len(found) > 1:
             raise InputError(
                 "the columns {columns} could each be the {role}. Choose one, as in `columns: "

@@ -7,7 +7,7 @@ from scoreyard.core.errors import InputError, located
 from scoreyard.core.messages import Message
 from scoreyard.core.records import Item
 from scoreyard.data.layouts import choices
-from scoreyard.data.layouts.columns import Columns, assign_roles, fold
+from scoreyard.data.layouts.columns import Columns, assign_roles, normalise_name
 from scoreyard.data.layouts.conversation import read_messages, read_tools, structured
 from scoreyard.data.sources.local_file import Fields, Record
 from scoreyard.spec.dataset import ReadOptions
@@ -113,7 +113,7 @@ class _ItemBuilder:
         self.output, self.category = roles.get("output"), roles.get("category")
         self.group = roles.get("group")
         self.asks = "prompt" in roles or "messages" in roles
-        self.lists = [name for name in roles.values() if fold(name) in _LIST_NAMES]
+        self.lists = [name for name in roles.values() if normalise_name(name) in _LIST_NAMES]
         self.simple = _SIMPLE_ROLES.issuperset(roles) and not (
             columns.letters or columns.detail or self.lists
         )

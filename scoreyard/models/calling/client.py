@@ -87,8 +87,8 @@ class ModelClient:
             except ItemError as error:
                 await self._check_still_working(error, request, send)
                 raise
-        except RunStoppedError as halt:
-            raise RunStoppedError(f"{self.model.name}: {halt}") from None
+        except RunStoppedError as error:
+            raise RunStoppedError(f"{self.model.name}: {error}") from None
 
     async def _retrying(
         self, request: Request, send: Send, first: bool = False

@@ -12,9 +12,7 @@ from scoreyard.core.messages import ToolCall
 from scoreyard.core.records import Request, Response
 from scoreyard.core.results import storable
 from scoreyard.models.calling.tokens import estimate_request, estimate_tokens
-from scoreyard.models.errors import (
-    TransientError,
-)
+from scoreyard.models.errors import TransientError
 from scoreyard.models.providers.base import Capability, ProviderContext
 from scoreyard.models.providers.http import HttpProvider
 from scoreyard.replies.reasoning import split_response

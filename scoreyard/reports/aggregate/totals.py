@@ -51,7 +51,7 @@ class DatasetScores:
         return scores
 
 
-def sheet_of(dataset: DatasetValues, model: int) -> DatasetScores:
+def dataset_scores(dataset: DatasetValues, model: int) -> DatasetScores:
     """Scale one model's values to 0..1, and reduce each item's samples to one value."""
     plan = dataset.plan
     unscored = [int(np.isnan(dataset.of(model, n)).sum()) for n in range(len(plan.metrics))]
@@ -78,7 +78,7 @@ def _scaled(dataset: DatasetValues, model: int, metric: int) -> Floats:
 
 def model_scores(datasets: Sequence[DatasetValues], model: int) -> list[DatasetScores]:
     """Return one model's scores on each dataset."""
-    return [sheet_of(dataset, model) for dataset in datasets]
+    return [dataset_scores(dataset, model) for dataset in datasets]
 
 
 def scopes(scores: Sequence[DatasetScores]) -> dict[str, list[DatasetScores]]:

@@ -12,7 +12,7 @@ from scoreyard.reports.aggregate.weights import adjusted_plan
 from scoreyard.reports.boards.terms import Terms
 from scoreyard.reports.results import ModelTotals, ScoreEstimate
 from scoreyard.stats.estimates import estimate
-from scoreyard.store.boards import read_standings, write_standing
+from scoreyard.store.boards import read_cached_totals, write_cached_totals
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run
 
@@ -36,14 +36,14 @@ def standings(store: Store, terms: Terms, runs: Sequence[Run]) -> dict[str, dict
     Whatever changes an ended run's scores must also change its `updated`, or the cache goes stale.
     """
     key = terms.weights_key()
-    cached, found = read_standings(store, key, [run.number for run in runs]), {}
+    cached, found = read_cached_totals(store, key, [run.number for run in runs]), {}
     for run in runs:
         # The run was read before its scores are, so a change in between spoils the stamp.
         stamp = encode([_VERSION, run.status, run.updated, run.done, run.failed])
         if (body := cached.get((run.number, stamp))) is None:
             body = encode(_compute(store, terms, run))
             if run.status in _ENDED:
-                write_standing(store, run, key, stamp, body)
+                write_cached_totals(store, run, key, stamp, body)
         found[run.id] = msgspec.json.decode(body)
     return found
 

@@ -9,7 +9,7 @@ import numpy as np
 from scoreyard.core.errors import InputError, suggest
 from scoreyard.core.phrases import bulleted, count_items
 from scoreyard.core.translation import Translatable
-from scoreyard.reports.aggregate.totals import DatasetScores, sheet_of
+from scoreyard.reports.aggregate.totals import DatasetScores, dataset_scores
 from scoreyard.reports.aggregate.values import DatasetValues, Positions, load_values
 from scoreyard.reports.compare import comparability
 from scoreyard.reports.run.items import stored_items
@@ -100,7 +100,9 @@ class Pairing:
             side.datasets[match.places[end]].part(match.positions[end], match.metrics[end])
             for match in self.matches
         )
-        made = self._cache[end, model] = [sheet_of(part, side.names.index(model)) for part in parts]
+        made = self._cache[end, model] = [
+            dataset_scores(part, side.names.index(model)) for part in parts
+        ]
         return made
 
 

@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 
 from scoreyard.reports.aggregate.metric_figures import metric_reports
-from scoreyard.reports.aggregate.totals import DatasetScores, exact, figures, points, sheet_of
+from scoreyard.reports.aggregate.totals import DatasetScores, dataset_scores, exact, figures, points
 from scoreyard.reports.aggregate.values import DatasetValues, Positions, load_categories
 from scoreyard.reports.results import CategoryDetails, CategoryReport, HistogramBin, ModelReport
 from scoreyard.reports.run.items import first_records
@@ -58,7 +58,7 @@ def add_details(
 
 
 def _category(part: DatasetValues, model: int, items: int, for_tables: bool) -> CategoryReport:
-    scores = sheet_of(part, model)
+    scores = dataset_scores(part, model)
     details: CategoryDetails = (
         {} if for_tables else {"metrics": metric_reports(part, model, scores)}
     )

@@ -97,7 +97,7 @@ class Driver:
         piece.attempts_without_progress += 1
         self.open.discard(shard)
         if piece.attempts_without_progress > _MOST_ATTEMPTS_WITHOUT_PROGRESS:
-            self.control.halt(f"Workers keep dying before they finish anything. {SEE_LOGS}")
+            self.control.stop(f"Workers keep dying before they finish anything. {SEE_LOGS}")
         if self.control.reason or (self.finding and shard > self._last_fetched):
             return None
         self._last_fetched = max(self._last_fetched, shard)
@@ -106,7 +106,7 @@ class Driver:
             rows = read_items(self.store, dataset.snapshot, piece.positions)
             work = gather_work(self.store, self.run, piece.dataset, rows)
         except RunStoppedError as error:
-            self.control.halt(str(error))
+            self.control.stop(str(error))
             return None
         metrics = piece.scope.metrics(dataset)
         work = [
@@ -127,14 +127,14 @@ class Driver:
         for attempt in current:
             self._shards[attempt.shard].attempts_without_progress = 0
         self.open -= {attempt.shard for attempt in batch.closed if self._is_current(attempt)}
-        if batch.halt:
-            self.control.halt(batch.halt)
+        if batch.stop_reason:
+            self.control.stop(batch.stop_reason)
         if current or batch.usages:
             try:
                 record(self.store, self.run, list(current.values()), batch.usages)
                 self.finding = self.finding or (self._early.finding() if self._early else None)
             except RunStoppedError as error:
-                self.control.halt(str(error))
+                self.control.stop(str(error))
         self.observer.progress(self.run)
         return self.control.reason is None
 

@@ -70,12 +70,12 @@ class _Sweep:
                     await asyncio.wait_for(deployments.changed.wait(), _POLL_SECONDS)
                 deployments.changed.clear()
         except RunStoppedError as error:
-            control.halt(str(error))
+            control.stop(str(error))
         finally:
             await self._end_passes()
         if deployments.faults:
             # The run can be continued, and then does only what these models left undone.
-            control.halt("\n".join(deployments.faults))
+            control.stop("\n".join(deployments.faults))
 
     def _start(self, each: DataPass) -> None:
         job = self._job

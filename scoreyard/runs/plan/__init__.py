@@ -1,3 +1,3 @@
-"""All that precedes the first call: checks, the plan, the forecast and reuse.
+"""All that precedes the first call: checks, the plan and reuse.
 
-May import `runs.protocol` and `runs.driver.backlog`."""
+May import `runs.protocol`."""

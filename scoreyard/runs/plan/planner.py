@@ -193,7 +193,7 @@ def _plan_metrics(
     planned = []
     for name, metric in metrics.items():
         with at(in_metric(name)):
-            metric.settle()
+            metric.finalize()
             planned.append(_plan_metric(name, metric, names, _judges(metric, resolver)))
     return planned
 

@@ -12,7 +12,7 @@ from scoreyard.solvers.registry import build_solvers
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store import schema
 from scoreyard.store.database import Store
-from scoreyard.store.keys import earlier_responses, earlier_scores, file_keys, unfiled_runs
+from scoreyard.store.keys import earlier_responses, earlier_scores, index_keys, unindexed_runs
 from scoreyard.store.results import copy_results
 from scoreyard.store.runs import Run, list_runs, plan_of_number, runs_with
 
@@ -77,12 +77,12 @@ class ReuseFinder:
         for start in range(0, dataset.size, step):
             yield range(start, min(start + step, dataset.size))
 
-    def file_sources(self) -> None:
+    def index_sources(self) -> None:
         """Index the keys of earlier runs that are not indexed yet. Call it before `fill`."""
         pinned = [model.identity for _, model in self._plan.participants() if model.pinned]
-        for number in unfiled_runs(self._store, pinned, self._named):
+        for number in unindexed_runs(self._store, pinned, self._named):
             if number != self._own:
-                file_keys(self._store, number, self._plan_of(number))
+                index_keys(self._store, number, self._plan_of(number))
 
     def fill(self, place: int, work: Sequence[WorkItem]) -> ResultRows:
         """Add to `work` what can be reused, and return the same as rows to store."""

@@ -62,7 +62,7 @@ class Worker:
         self._outbox: defaultdict[ShardAttempt, ResultRows] = defaultdict(ResultRows)
         self._closed: list[ShardAttempt] = []
         self._settled: list[int] = []
-        self._halt: str | None = None
+        self._stop_reason: str | None = None
         self._going = True
         self._delivering, self._delivered = asyncio.Lock(), time.monotonic()
         self._sent = asyncio.Event()
@@ -136,8 +136,8 @@ class Worker:
             else:
                 async with self._isolator.enter(FREE):
                     await together([ItemEvaluator(context, work).run() for work in shard.work])
-        except RunStoppedError as halt:
-            self._halt = self._halt or str(halt)
+        except RunStoppedError as error:
+            self._stop_reason = self._stop_reason or str(error)
             self._stop()
 
     async def _run_isolated(self, shard: Shard, context: ShardContext, work: WorkItem) -> None:
@@ -165,7 +165,9 @@ class Worker:
         async with self._delivering:
             usages = self.client_pool.take_usages()
             results = dict(self._outbox)
-            batch = ResultBatch(self.name, results, usages, self._closed, self._settled, self._halt)
+            batch = ResultBatch(
+                self.name, results, usages, self._closed, self._settled, self._stop_reason
+            )
             self._outbox.clear()
             self._closed, self._settled, self._delivered = [], [], time.monotonic()
             sent, self._sent, going = self._sent, asyncio.Event(), False

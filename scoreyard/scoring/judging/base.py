@@ -78,7 +78,7 @@ class Judged(Metric):
         if self.rubric and not self.language:
             self._languages[language_of(f"{item.prompt[:400]} {item.completion[:400]}")] += 1
 
-    def settle(self) -> None:
+    def finalize(self) -> None:
         """Put the rubric's text in place of its name, so that a score depends on the text."""
         if self.rubric:
             chinese = self._languages["zh"] > self._languages["en"]
@@ -94,7 +94,7 @@ class Judged(Metric):
 
     @property
     def template(self) -> JudgePrompt:
-        """The judge's prompt. Until `settle` chooses a language, a rubric's English one."""
+        """The judge's prompt. Until `finalize` chooses a language, a rubric's English one."""
         rubric = self.rubric
         return judge_prompt(load_rubric(rubric).prompt["en"] if rubric else self.prompt or "")
 

@@ -58,10 +58,10 @@ class PointwiseJudged(Judged):
         if self.rule:
             self.rule.inspect(item)
 
-    def settle(self) -> None:
-        super().settle()
+    def finalize(self) -> None:
+        super().finalize()
         if self.rule:
-            self.rule.settle()
+            self.rule.finalize()
 
     def definition(self) -> dict[str, Any]:
         definition = super().definition()

@@ -37,7 +37,7 @@ class Bleu(CorpusMetric):
         for reference in references:
             scripts.add(reference)
 
-    def settle(self) -> None:
+    def finalize(self) -> None:
         if self.tokenizer:
             return
         scripts = self._scripts

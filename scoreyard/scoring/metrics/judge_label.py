@@ -77,14 +77,14 @@ class JudgeLabel(PointwiseJudged):
                 legend.append(f"{label} = {word}")
         self.prompt = rubric.prompt[language] + (f"\n{'; '.join(legend)}\n" if legend else "")
 
-    def settle(self) -> None:
-        super().settle()
+    def finalize(self) -> None:
+        super().finalize()
         if unknown := set(self.aliases) - set(self._labels.names):
             raise InputError(f"`aliases` names {min(unknown)!r}, which is not among the labels.")
 
     @property
     def _labels(self) -> Labels:
-        assert self.labels, "the metric is settled"
+        assert self.labels, "the metric is finalized"
         return self.labels
 
     def make_scale(self) -> LabelScale:

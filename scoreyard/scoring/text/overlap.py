@@ -55,7 +55,7 @@ class WordOverlap(ReferenceMetric):
         for reference in references:
             scripts.add(reference)
 
-    def settle(self) -> None:
+    def finalize(self) -> None:
         english = self._scripts.references and self._scripts.english
         self.tokenizer = self.tokenizer or ("english" if english else "unicode")
 

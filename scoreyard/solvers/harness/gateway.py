@@ -21,7 +21,7 @@ class Gateway:
     def __init__(self, client: ModelClient) -> None:
         self._client = client
         self.url, self.authorization = "", f"Bearer {secrets.token_hex(24)}"
-        self.halt: RunStoppedError | None = None
+        self.stop_error: RunStoppedError | None = None
         self.unanswered: dict[bytes, str] = {}
         """Why each request failed, unless the harness sent it again with more luck."""
         app = web.Application(client_max_size=_LARGEST_REQUEST)
@@ -55,9 +55,9 @@ class Gateway:
         try:
             call = validate(ChatCall, await request.json(), "The request")
             replies = await asyncio.gather(*map(self._client.generate, call.requests()))
-        except RunStoppedError as halt:
-            self.halt = halt
-            return _refusal(503, str(halt))
+        except RunStoppedError as error:
+            self.stop_error = error
+            return _refusal(503, str(error))
         except (InputError, ItemError, ValueError) as error:
             self.unanswered[key] = str(error)
             return _refusal(502 if isinstance(error, ItemError) else 400, str(error))

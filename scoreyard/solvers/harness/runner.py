@@ -18,7 +18,7 @@ from scoreyard.core.results import storable
 from scoreyard.models.calling.client import ModelClient
 from scoreyard.solvers.harness.gateway import Gateway
 from scoreyard.solvers.harness.process import run_command
-from scoreyard.spec.command import Command, Given
+from scoreyard.spec.command import Command, HarnessVariable
 from scoreyard.spec.plan import PlannedDataset
 
 _INHERITED = ("PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "HF_HOME", "SSL_CERT_FILE")
@@ -64,8 +64,8 @@ class HarnessRunner:
                         await asyncio.wait([command], timeout=0.2)
                         for line in filter(None, map(str.rstrip, lines)):
                             print(self._take(line), file=kept)
-                        if gateway.halt:
-                            raise gateway.halt
+                        if gateway.stop_error:
+                            raise gateway.stop_error
                         if time.monotonic() > deadline and not command.done():
                             raise ItemError(f"the command took over {self._spec.timeout:g} s")
             finally:
@@ -90,7 +90,7 @@ class HarnessRunner:
 
     def _environment(self, gateway: Gateway, output: Path) -> dict[str, str]:
         """Built up, not filtered down, so that no key reaches it under any name."""
-        given: dict[Given, str] = {
+        given: dict[HarnessVariable, str] = {
             "EVAL_OUTPUT_DIR": str(output),
             "EVAL_INFERENCE_URL": gateway.url,
             "EVAL_MODEL_NAME": self._client.model.name,

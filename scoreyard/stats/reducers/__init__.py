@@ -13,7 +13,10 @@ from scoreyard.stats.reducers.base import Reducer
 def reducer(name: str) -> Reducer:
     """Return the reducer that a name such as `mean` or `pass@8` stands for."""
     stem = name.rstrip("0123456789")
+    k = [int(digits)] if (digits := name.removeprefix(stem)) else []
     for module in plugin_names(__name__):
-        if (kind := plugin_class(__name__, module, Reducer)).name == stem:
-            return kind(int(name.removeprefix(stem) or 1))
+        if (kind := plugin_class(__name__, module, Reducer)).name == stem and bool(
+            k
+        ) != stem.isalpha():
+            return kind(*k)
     raise ValueError(f"There is no reducer {name!r}.")

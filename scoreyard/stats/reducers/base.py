@@ -15,7 +15,7 @@ class Reducer:
     """
 
     name: ClassVar[str]
-    """What comes before the k, as `pass@` does in `pass@8`."""
+    """A word, or for one that takes a k all that comes before it, as `pass@` in `pass@8`."""
 
     def __init__(self, k: int = 1) -> None:
         if k < 1:

@@ -14,12 +14,12 @@ from scoreyard.web.api.results import JsonObject
 from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import NotFoundError, api_router
 from scoreyard.web.service import CurrentService, NamedRun
-from scoreyard.web.submissions.schemas import Sent
+from scoreyard.web.submissions.schemas import RequestModel
 
 router = api_router("leaderboards", READERS)
 
 
-class BoardEntry(Sent):
+class BoardEntry(RequestModel):
     """A run to enter on a leaderboard."""
 
     run: Name

@@ -20,7 +20,7 @@ from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import api_router
 from scoreyard.web.service import REQUEST_SLOT, CurrentService, Service
 from scoreyard.web.submissions import handlers
-from scoreyard.web.submissions.schemas import DatasetSettings, EntryName, Sent
+from scoreyard.web.submissions.schemas import DatasetSettings, EntryName, RequestModel
 
 router = api_router("datasets", READERS)
 
@@ -29,7 +29,7 @@ _FILE_FACTS = "file", "suffix", "bytes", "upload"
 Settings = Annotated[str, Form(description="JSON, such as a dataset's `columns` and `sheet`.")]
 
 
-class DatasetChange(Sent):
+class DatasetChange(RequestModel):
     """Changes to an uploaded dataset. What is left out stays as it is."""
 
     description: str | None = None
@@ -37,7 +37,7 @@ class DatasetChange(Sent):
     """Replaces all the earlier settings."""
 
 
-class _Named(Sent):
+class _Named(RequestModel):
     name: EntryName
 
 

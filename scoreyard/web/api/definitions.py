@@ -12,14 +12,14 @@ from scoreyard.web.errors import api_router
 from scoreyard.web.service import REQUEST_SLOT, CurrentService, Service
 from scoreyard.web.submissions import handlers
 from scoreyard.web.submissions.allowed import WEIGHT_OPTIONS
-from scoreyard.web.submissions.schemas import EntryName, Sent, SentTemplate
+from scoreyard.web.submissions.schemas import EntryName, RequestModel, SentTemplate
 
 router = api_router("metrics and templates", READERS)
 
 _WRITE_DEPENDENCIES = [ADMINS, REQUEST_SLOT]
 
 
-class MetricBody(Sent):
+class MetricBody(RequestModel):
     """A stored metric's definition."""
 
     description: str = ""
@@ -32,7 +32,7 @@ class MetricBody(Sent):
         return {"description": self.description, "options": self.options}
 
 
-class TemplateBody(Sent):
+class TemplateBody(RequestModel):
     """A stored template's definition."""
 
     template: SentTemplate

@@ -7,12 +7,12 @@ from pydantic import Field
 from scoreyard.web.auth.users import ADMINS
 from scoreyard.web.errors import api_router
 from scoreyard.web.service import REQUEST_SLOT, CurrentService
-from scoreyard.web.submissions.schemas import Sent, SentItems, SentSpec
+from scoreyard.web.submissions.schemas import RequestModel, SentItems, SentSpec
 
 router = api_router("evaluate", ADMINS, REQUEST_SLOT)
 
 
-class PreviewRequest(Sent):
+class PreviewRequest(RequestModel):
     """A spec, and which of its items to try."""
 
     spec: SentSpec

@@ -21,7 +21,7 @@ from scoreyard.reports.run.report import build_report
 from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import api_router
 from scoreyard.web.service import CurrentService, NamedRun
-from scoreyard.web.submissions.schemas import Sent
+from scoreyard.web.submissions.schemas import RequestModel
 
 router = api_router("results", READERS)
 
@@ -33,7 +33,7 @@ Side = Annotated[str, Query(description="`RUN` or `RUN:MODEL`.")]
 Pairs = Annotated[list[str], Query(default_factory=list, description="Each is `NAME=NUMBER`.")]
 
 
-class NewWeights(Sent):
+class NewWeights(RequestModel):
     """Weights and thresholds to store with a run."""
 
     weights: dict[str, float] = {}

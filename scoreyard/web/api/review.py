@@ -19,21 +19,21 @@ from scoreyard.web.config import Config
 from scoreyard.web.errors import ForbiddenError, api_router
 from scoreyard.web.server.temp_files import local_copy
 from scoreyard.web.service import REQUEST_SLOT, CurrentService, NamedRun
-from scoreyard.web.submissions.schemas import Sent
+from scoreyard.web.submissions.schemas import RequestModel
 
 router = api_router("human review")
 
 _WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 
-class Label(Sent):
+class Label(RequestModel):
     """A person's label for one response."""
 
     label: str
     note: str | None = None
 
 
-class Sample(Sent):
+class Sample(RequestModel):
     """The sample of judged responses to draw for an audit."""
 
     size: int = Field(50, ge=1)
@@ -83,7 +83,7 @@ def give_label(
     found: NamedRun, ticket: str, sent: Label, service: CurrentService, who: LabellerName
 ) -> dict[str, Any]:
     """Label a response. A second label corrects your first."""
-    given = labelling.Given(ticket, who, sent.label, sent.note)
+    given = labelling.SubmittedLabel(ticket, who, sent.label, sent.note)
     return labelling.give_labels(service.store, found, [given])
 
 

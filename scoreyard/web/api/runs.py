@@ -17,14 +17,14 @@ from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import ConflictError, api_router
 from scoreyard.web.service import REQUEST_SLOT, CurrentService, NamedRun, Service
 from scoreyard.web.submissions import handlers
-from scoreyard.web.submissions.schemas import Sent, SentSpec
+from scoreyard.web.submissions.schemas import RequestModel, SentSpec
 
 router = api_router("runs", READERS)
 
 _WATCH_SECONDS, _STOP_SECONDS = 0.25, 10
 
 
-class Submission(Sent):
+class Submission(RequestModel):
     """A spec to run, and how much of it to sample or reuse."""
 
     spec: SentSpec

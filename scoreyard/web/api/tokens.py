@@ -7,12 +7,12 @@ from scoreyard.store import tokens
 from scoreyard.web.auth.users import ADMINS, OPERATOR, Anyone, Role
 from scoreyard.web.errors import ConflictError, NotFoundError, api_router
 from scoreyard.web.service import CurrentService
-from scoreyard.web.submissions.schemas import EntryName, Sent
+from scoreyard.web.submissions.schemas import EntryName, RequestModel
 
 router = api_router("tokens")
 
 
-class NewToken(Sent):
+class NewToken(RequestModel):
     """The name and the role of a token to create."""
 
     name: EntryName

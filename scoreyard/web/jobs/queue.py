@@ -75,7 +75,7 @@ class RunQueue:
         if not submissions.move_idle_run(self._store, run, "queued", asked=True):
             raise ConflictError("Run {run} has just been taken up.", code="run_taken", run=run.id)
         if not submissions.add_submission(self._store, run):
-            submissions.reopen(self._store, run)
+            submissions.requeue(self._store, run)
 
     def wake(self) -> None:
         """Make `work` check the queue now."""
@@ -122,7 +122,7 @@ class RunQueue:
                 message = "Its driver could not start. The service's log says why."
                 submissions.move_idle_run(self._store, run, "failed", message)
         self._crashes.pop(run.id, None)
-        submissions.settle(self._store, run)
+        submissions.dequeue(self._store, run)
 
     def _start(self, run: Run) -> subprocess.Popen[bytes]:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}

@@ -32,7 +32,7 @@ def label_page(
         run=found,
         names=names,
         progress=review_progress(review),
-        keys=_keys(list(review.worth)),
+        keys=_keys(list(review.label_values)),
         threshold=review.planned.threshold,
         earlier=labelled_tickets(review, user.name),
     )

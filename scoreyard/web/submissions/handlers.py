@@ -13,7 +13,7 @@ from scoreyard.api.preview import describe_previews
 from scoreyard.core.errors import InputError, at, in_dataset, in_metric
 from scoreyard.data import open_dataset
 from scoreyard.runs import commands
-from scoreyard.runs.plan.forecast import forecast
+from scoreyard.runs.forecast import forecast
 from scoreyard.runs.plan.planner import PreparedRun, prepare
 from scoreyard.runs.preview import DatasetPreview, choose_items, preview_items
 from scoreyard.scoring.registry import build_metric

@@ -51,7 +51,7 @@ Sampling = Annotated[Generation, AfterValidator(_listed_only)]
 Metrics = Annotated[dict[Name, dict[str, Any]], _uses(dict[str, Any])]
 
 
-class Sent(Section):
+class RequestModel(Section):
     """A JSON object in a request. Unknown keys are refused."""
 
     model_config = ConfigDict(defer_build=False)
@@ -70,7 +70,7 @@ class Sent(Section):
         return self.model_dump(mode="json", exclude_unset=True, exclude=set(without))
 
 
-class ModelChoice(Sent):
+class ModelChoice(RequestModel):
     """A registered model, or a column of stored outputs, with its settings for this run."""
 
     use: Name | None = None
@@ -84,7 +84,7 @@ class ModelChoice(Sent):
 Models = Annotated[dict[Name, ModelChoice], _uses(ModelChoice)]
 
 
-class DatasetSettings(Sent):
+class DatasetSettings(RequestModel):
     """How a dataset is read and scored. Each field means what it does in a spec file."""
 
     columns: dict[str, str | None] = {}
@@ -123,7 +123,7 @@ class DatasetChoice(DatasetSettings):
         return self
 
 
-class _Evaluation(Sent):
+class _Evaluation(RequestModel):
     judges: Models = {}
     system_prompt: str | None = None
     generation: Sampling = Generation()

@@ -31,7 +31,7 @@ def forecast(store: Store, prepared: PreparedRun) -> dict[str, Any]:
     continued = find_interrupted_run(store, plan)
     reuse, tally, reused = ReuseFinder(store, plan, continued), _Tally(store, plan), Counter[str]()
     if reuse.possible:
-        reuse.file_sources()
+        reuse.index_sources()
     for place, dataset in enumerate(plan.datasets):
         solvers = build_solvers(plan.models, dataset)
         for rows in prepared.buffers[dataset.snapshot].batches():
