@@ -1,6 +1,7 @@
 """Sweeps on a real Ray, with GPUs that are only declared."""
 
 import json
+import os
 import re
 import signal
 from pathlib import Path
@@ -10,10 +11,11 @@ import pytest
 import scoreyard
 from tests.models.hosted_support import TOKENS, expected, hosted
 from tests.ray_cluster import wait_until
+from tests.support import ROOT
 
 SHORT = {"max_tokens": TOKENS}
 JUDGED = {"right": {"type": "number"}, "verdict": {"type": "judge_label", "judge": "judge"}}
-ON_THE_CPU = {"PYTHONPATH": str(Path(__file__).with_name("declared_gpus"))}
+ON_THE_CPU = {"PYTHONPATH": f"{Path(__file__).with_name('declared_gpus')}{os.pathsep}{ROOT}"}
 HOLD = """
 holder = ray.remote(type("Holder", (), {}))
 holder = holder.options(num_gpus=1, name="holder", namespace="others", lifetime="detached")
