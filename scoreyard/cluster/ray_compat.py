@@ -21,6 +21,8 @@ from ray._raylet import (  # type: ignore[attr-defined]
     Config,
     node_labels_match_selector,
 )
+from ray.util.metrics import Counter as Counter
+from ray.util.metrics import Gauge as Gauge
 
 ON_HEAD_NODE = {"node:__internal_head__": 0.001}
 """The `resources` that place an actor on the head node."""

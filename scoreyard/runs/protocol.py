@@ -88,7 +88,7 @@ class Shard:
     attempt: ShardAttempt
     dataset: int
     work: list[WorkItem]
-    strikes: dict[int, int]
+    crashes: dict[int, int]
     """By position: how often a worker died after announcing the item."""
 
 

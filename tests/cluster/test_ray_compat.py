@@ -20,10 +20,6 @@ from ray.util.annotations import _get_annotation_type
 from scoreyard.cluster import ray_compat
 from tests.support import ROOT
 
-# Ray's only way to publish a metric.
-ALLOWED = {
-    "scoreyard/runs/worker/gauges.py": ["ray.util.metrics.Counter", "ray.util.metrics.Gauge"]
-}
 DEVELOPER_METHODS = {
     name
     for kind in (ray.data.Dataset, serve.handle.DeploymentHandle, ray.actor.ActorHandle)
@@ -74,7 +70,7 @@ def test_no_other_module_uses_a_private_part_of_ray():
         for path in (ROOT / folder).rglob("*.py")
         if path.name != "ray_compat.py" and (uses := private_uses(path.read_text()))
     }
-    assert {path: uses for path, uses in found.items() if uses != ALLOWED.get(path)} == {}
+    assert found == {}
 
 
 @pytest.mark.parametrize(

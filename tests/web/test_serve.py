@@ -57,7 +57,7 @@ def test_serve_hosts_a_model_and_survives_a_restart(start_server, tiny_model, en
         "/api/v0/actors?detail=1",
     )
     shown = json.dumps([ask_dashboard(server, page) for page in pages])
-    assert ("scoreyard-standing" in shown, KEY in shown, TOKEN in shown) == (True, False, False)
+    assert ("scoreyard-resident" in shown, KEY in shown, TOKEN in shown) == (True, False, False)
     assert replicas(server) == [1]
     assert client.status(slow)["progress"]["done"] > 0
     processes = descendants(server)

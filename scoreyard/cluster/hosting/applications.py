@@ -11,7 +11,7 @@ from scoreyard.models.engines.config import EngineConfig
 from scoreyard.spec.plan import PlannedModel
 
 DEPLOYMENT = "engine"
-RESIDENT_PREFIX = "scoreyard-standing-"
+RESIDENT_PREFIX = "scoreyard-resident-"
 
 # Serve changes cloudpickle's global state while it builds a deployment.
 _deploying = threading.Lock()

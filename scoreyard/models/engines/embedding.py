@@ -25,7 +25,7 @@ from scoreyard.models.engines.batching.model_thread import (
     ModelThread,
     admit_similar,
 )
-from scoreyard.models.engines.pretrained import loading, make_ready, model_args
+from scoreyard.models.engines.pretrained import TRUST_ADVICE, loading, make_ready, model_args
 from scoreyard.models.weights.model_files import read_settings, trusts_code
 
 _ROWS = 64
@@ -114,6 +114,10 @@ def _load_modules(folder: Path, load: LoadOptions) -> Any:
         if kind not in (None, "SentenceTransformer"):
             raise InputError(f"it is a {kind}, which gives no dense embeddings.")
     trusted = trusts_code(load.engine_args)
+    for path in [] if trusted else folder.glob("*/config.json"):
+        # The library would use Tanh in its place, and only warn.
+        if not read_settings(path).get("activation_function", "torch.").startswith("torch."):
+            raise InputError(f"{path.parent.name} has an activation of its own. {TRUST_ADVICE}")
     fetching = {"local_files_only": not trusted}  # Trusted code may be in another repository.
     modules = SentenceTransformer(
         str(folder),

@@ -16,6 +16,7 @@ from scoreyard.models.engines.base import LoadOptions
 from scoreyard.models.engines.linear import mkl_is_slow, use_onednn
 from scoreyard.models.weights.model_files import trusts_code
 
+TRUST_ADVICE = "If you trust that, set `engine_args: {trust_remote_code: true}`."
 _DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _OUT_OF_MEMORY = re.compile(r"(out of|allocate|free|available|cache) memory", re.IGNORECASE)
 _MEMORY_ADVICE = (
@@ -30,10 +31,7 @@ def explain(error: BaseException) -> str:
     if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(cause):
         return f"Out of memory. {_MEMORY_ADVICE} ({cause})"
     if "`trust_remote_code=True`" in cause:
-        return (
-            "it comes with Python code of its own. If you trust that, set "
-            "`engine_args: {trust_remote_code: true}`."
-        )
+        return f"it comes with Python code of its own. {TRUST_ADVICE}"
     return cause
 
 

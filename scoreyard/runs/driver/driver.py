@@ -32,7 +32,7 @@ class _ShardState:
     positions: Sequence[int]
     attempts: int = 0
     attempts_without_progress: int = 0
-    strikes: Counter[int] = field(default_factory=Counter)
+    crashes: Counter[int] = field(default_factory=Counter)
 
 
 class Driver:
@@ -117,7 +117,7 @@ class Driver:
         if not work:
             return None
         self.open.add(shard)
-        return Shard(ShardAttempt(shard, piece.attempts), piece.dataset, work, dict(piece.strikes))
+        return Shard(ShardAttempt(shard, piece.attempts), piece.dataset, work, dict(piece.crashes))
 
     async def deliver(self, batch: ResultBatch) -> bool:
         self.workers.add(batch.worker)
@@ -139,7 +139,7 @@ class Driver:
         return self.control.reason is None
 
     async def announce(self, attempt: ShardAttempt, position: int) -> None:
-        self._shards[attempt.shard].strikes[position] += 1
+        self._shards[attempt.shard].crashes[position] += 1
         for shard in self.open:
             self._shards[shard].attempts_without_progress = 0
 

@@ -1,7 +1,6 @@
 """A worker's figures as Ray metrics. cluster/grafana.json draws them."""
 
-from ray.util.metrics import Counter, Gauge
-
+from scoreyard.cluster.ray_compat import Counter, Gauge
 from scoreyard.runs.protocol import ResultBatch
 from scoreyard.runs.worker.clients import ClientPool
 

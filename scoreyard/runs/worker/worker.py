@@ -142,15 +142,15 @@ class Worker:
 
     async def _run_isolated(self, shard: Shard, context: ShardContext, work: WorkItem) -> None:
         """Run an item of a shard that crashes its workers, telling the driver before it starts."""
-        strikes = shard.strikes.get(work.position, 0)
-        if strikes >= _CRASHES_ALLOWED:
+        crashes = shard.crashes.get(work.position, 0)
+        if crashes >= _CRASHES_ALLOWED:
             return await ItemEvaluator(
                 context, work, "this item crashed its worker each time"
             ).run()
-        async with self._isolator.enter(ALONE if strikes else FEW):
+        async with self._isolator.enter(ALONE if crashes else FEW):
             await self._sink.announce(shard.attempt, work.position)
             await ItemEvaluator(context, work).run()
-            if strikes:
+            if crashes:
                 await self._deliver()
         return None
 

@@ -92,6 +92,14 @@ def test_the_models_own_modules_apply(tmp_path, states):
     np.testing.assert_allclose(vector, expected / np.linalg.norm(expected), atol=1e-4)
 
 
+def test_an_activation_that_the_library_would_replace_is_refused(tmp_path):
+    linked_copy(model_folder(MODEL), tmp_path)
+    (tmp_path / "2_Dense").mkdir()
+    (tmp_path / "2_Dense/config.json").write_text('{"activation_function": "own.Swish"}')
+    with pytest.raises(InputError, match="2_Dense has an activation of its own"):
+        load(tmp_path, SETTINGS)
+
+
 def test_a_text_model_is_refused():
     with pytest.raises(InputError, match="sentence-transformers"):
         load(model_folder(SMALL_MODEL), SETTINGS)
