@@ -71,11 +71,8 @@ def split_tool_calls(text: str, known: Collection[str]) -> tuple[str, list[ToolC
     if tagged := _TAGGED.findall(text):
         found, rest = [_in_tag(each, known) for each in tagged], _TAGGED.sub("", text).strip()
     else:
-        bare = _FENCED.sub(r"\1", text)
-        spans = list(json_spans(bare))
-        only_json = _SEPARATORS.sub("", bare) == _SEPARATORS.sub("", "".join(spans))
-        found, rest = [_in_json(span, known) for span in spans if only_json], ""
-    if not (found and all(found)):
+        found, rest = [_only_calls(_FENCED.sub(r"\1", text), known)], ""
+    if not all(found):
         return text, []
     return rest, [ToolCall(name, _encoded(given)) for calls in found for name, given in calls]
 
@@ -129,17 +126,28 @@ def _encoded(arguments: Any) -> str:
     return json.dumps(arguments, ensure_ascii=False, default=str, skipkeys=True)
 
 
+def _only_calls(text: str, known: Collection[str]) -> list[Call]:
+    """Untagged JSON may be the answer itself, so all of it must name tools that were offered."""
+    spans = list(json_spans(text))
+    if _SEPARATORS.sub("", text) != _SEPARATORS.sub("", "".join(spans)):
+        return []
+    found = [_in_json(span, known) if '"name"' in span else [] for span in spans]
+    calls = [call for each in found for call in each]
+    return calls if all(found) and all(_is_known(call.name, known) for call in calls) else []
+
+
 def _in_tag(text: str, known: Collection[str]) -> list[Call]:
-    """Read the calls inside a `<tool_call>` tag. Unreadable arguments are kept as text."""
-    if not (calls := _in_text(text, known)) and (broken := _BROKEN.match(text)):
-        return [Call(broken[1], broken[2].strip().removesuffix("}"))]
-    return calls
+    """A tag promises a call, so one with unreadable arguments keeps them as text."""
+    if not (broken := _BROKEN.match(text)):
+        return _in_text(text, known)
+    calls = [call for span in json_spans(text) for call in _in_json(span, known)]
+    return calls or [Call(broken[1], broken[2].strip().removesuffix("}"))]
 
 
 def _in_text(text: str, known: Collection[str]) -> list[Call]:
-    if calls := _in_python(text, known):
-        return calls
-    return [call for span in json_spans(text) for call in _in_json(span, known)]
+    found = [(span, calls) for span in json_spans(text) if (calls := _in_json(span, known))]
+    in_python = _in_python(text, known, [span for span, _ in found])
+    return in_python or [call for _, calls in found for call in calls]
 
 
 def _in_json(text: str, known: Collection[str]) -> list[Call]:
@@ -148,12 +156,14 @@ def _in_json(text: str, known: Collection[str]) -> list[Call]:
     return []
 
 
-def _in_python(text: str, known: Collection[str]) -> list[Call]:
+def _in_python(text: str, known: Collection[str], json_calls: list[str]) -> list[Call]:
     """Calls on lines of their own, in backticks, or in a list that ends a line of prose."""
     nodes = [node for node, _ in statements(text.strip())]
     if calls := _python_calls(nodes, known):
         return calls
     for match in re.finditer(r"`([^`\n]+)`|(\[[\w.]+\(.*\)\])", text):
+        if any(match[0] in span for span in json_calls):
+            continue  # It is only an argument's text.
         with suppress(SyntaxError):
             calls += _python_calls(parse(match[1] or match[2]).body, known)
     return calls

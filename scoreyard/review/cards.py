@@ -5,7 +5,6 @@ from typing import Any
 
 from scoreyard.core.records import Item, Response, decode_item, decode_response
 from scoreyard.review.reviews import Review
-from scoreyard.scoring.judging.base import Judged
 from scoreyard.scoring.variables import variables
 from scoreyard.spec.prompt_template import as_text
 from scoreyard.store.labels import ReviewTask
@@ -31,8 +30,8 @@ def read_cards(review: Review, tasks: Sequence[ReviewTask]) -> Iterator[Card]:
 
 
 def _context(review: Review, item: Item, response: Response) -> dict[str, str]:
-    if isinstance(review.metric, Judged):
-        return {JUDGE_PROMPT: review.metric.template.render(item, response)}
+    if review.is_audit:
+        return {JUDGE_PROMPT: review.metric.audited_prompt(item, response)}
     # A column of outputs would give its model away.
     outputs = {model.options.get("column") for model in review.plan.models}
     shown = (name for name in review.planned.options["show"] if name not in outputs)

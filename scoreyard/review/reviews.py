@@ -12,7 +12,6 @@ from scoreyard.core.keys import digest, score_key
 from scoreyard.core.results import ResponseId
 from scoreyard.scoring.judging.text import tidy
 from scoreyard.scoring.metric import Metric
-from scoreyard.scoring.metrics.human import Human
 from scoreyard.scoring.registry import build_metric, metric_class, metric_types, traits
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store import labels, schema
@@ -97,23 +96,24 @@ class Review:
     def score_keys(self, places: Sequence[ResponseId]) -> dict[ResponseId, bytes]:
         """Return the reuse key of each response's score on this metric."""
         keys = (
-            score_key(self.planned.identity, *texts, None) for texts in self.stored_texts(places)
+            score_key(self.planned.reuse_identity, *texts, None)
+            for texts in self.stored_texts(places)
         )
         return dict(zip(places, keys, strict=True))
 
     def add_new_tasks(self) -> bool:
         """Make tasks of the responses that await labels. Return whether there were any."""
-        metric = self.metric
-        if not isinstance(metric, Human) or self.run.status != "awaiting_labels":
+        if self.is_audit or self.run.status != "awaiting_labels":
             return False
         if not (places := labels.unasked_responses(self.store, self.key)):
             return False
+        overlap, share = self.planned.options["overlap"], self.planned.options["overlap_share"]
         shuffled = sorted(range(self.dataset.size), key=digest)
-        shared = set(shuffled[: max(1, round(metric.overlap_share * len(shuffled)))])
+        shared = set(shuffled[: max(1, round(share * len(shuffled)))])
         # Scores are reused by key, so responses with one key must never be labelled apart.
         keys = self.score_keys(places)
         asked = {key: place for place, key in keys.items()}.values()
-        wanted = {place: metric.overlap if place.position in shared else 1 for place in asked}
+        wanted = {place: overlap if place.position in shared else 1 for place in asked}
         duplicates = {place: key for place, key in keys.items() if place not in wanted}
         labels.add_tasks(self.store, self.run, self.key, wanted, duplicates)
         return True

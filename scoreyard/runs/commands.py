@@ -9,7 +9,7 @@ from scoreyard.core.errors import InputError
 from scoreyard.runs.control import RunControl, RunObserver
 from scoreyard.runs.driver.backlog import still_to_call
 from scoreyard.runs.execution import Executor, execute
-from scoreyard.runs.plan.planner import PreparedRun, prepare
+from scoreyard.runs.plan.planner import PreparedRun, metric_identity, prepare
 from scoreyard.runs.plan.preflight import check_endpoints, read_secrets
 from scoreyard.scoring.code_digest import code_digest
 from scoreyard.scoring.registry import build_metric
@@ -133,19 +133,25 @@ def _save_continued(
 ) -> None:
     """Store the plan of a run that goes on, whose metrics' code may have changed since.
 
-    An unfinished run then makes those scores again. A finished one keeps them, as people have
-    seen them, and so does one from before code digests were stored.
+    An unfinished run makes such scores again, though it pays a judge again only for a new
+    `version`. A finished one keeps them, as people have seen them.
     """
-    for place, dataset in enumerate(runs.load_plan(store, run).datasets):
+    earlier, judges = runs.load_plan(store, run), {judge.name: judge for judge in plan.judges}
+    plan.parser_code = plan.parser_code if plan.parser_code == earlier.parser_code else ""
+    for place, dataset in enumerate(earlier.datasets):
         for number, before in enumerate(dataset.metrics):
-            metric = plan.datasets[place].metrics[number]
-            metric.code = code_digest(build_metric(metric.options))
-            changed = metric.code != before.code
-            if changed and before.code and not finished:
-                observer.note(f"The code of {dataset.name}.{metric.name} changed. Scoring again.")
+            planned = plan.datasets[place].metrics[number]
+            metric = build_metric(planned.options)
+            identity = metric_identity(metric, map(judges.__getitem__, planned.judges))
+            planned.code = code_digest(metric)
+            changed = planned.code != before.code
+            cheap = not (planned.judges or planned.runs_code)
+            if changed and not finished and (cheap or identity != before.identity):
+                observer.note(f"The code of {dataset.name}.{planned.name} changed. Scoring again.")
                 forget_scores(store, run, place, number)
+                planned.identity, planned.mixed_code = identity, False
             else:
-                metric.mixed_code = changed or before.mixed_code
+                planned.mixed_code = changed or before.mixed_code
     runs.save_plan(store, run, plan)
 
 

@@ -18,16 +18,12 @@ from scoreyard.scoring.metric import Metric
 _ROOT = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^ *(?:from ([a-z][\w.]*) import (\([^)]*|.*)|import ([a-z][\w.]*))", re.M)
 # The rest of Scoreyard decides what is scored, which the key holds anyway, and not how.
-_FOLLOWED = (
-    "scoring",
-    "replies",
-    "isolation",
-    "core/records",
-    "core/messages",
-    "spec/prompt_template",
+_FOLLOWED = re.compile(
+    r"scoring(?!/registry)|replies|isolation|core/(records|messages)|spec/prompt_template"
+    r"|models/engines/embedding|solvers/stored|data/layouts"
 )
-# Elsewhere a folder is one whole, whose files may be loaded by name or in another process.
-_LOOSE_FOLDERS = "core", "spec", "replies", "isolation", "scoring", "scoring/metrics"
+# The files of these folders may be loaded by name or in another process, so they count together.
+_WHOLE_FOLDERS = "isolation/sandbox", "scoring/user_code"
 # Our own code, which the sandbox loads as `sandbox`, and libraries that only carry records.
 _NOT_VERSIONED = {"scoreyard", "sandbox", "msgspec", "pydantic"}
 
@@ -37,7 +33,10 @@ def code_digest(metric: Metric) -> str:
     if metric.by_people:
         return ""
     inner = [code_digest(value) for _, value in metric if isinstance(value, Metric)]
-    return digest(_module_digest(type(metric).__module__), inner).hex()
+    modules = [type(metric).__module__]
+    modules += ["scoreyard.replies.reasoning"] * bool(metric.judge_names())
+    modules += ["scoreyard.models.engines.embedding"] * bool(metric.embedder_names())
+    return digest(list(map(module_digest, modules)), inner).hex()
 
 
 def dependencies(module: str) -> tuple[set[Path], set[str]]:
@@ -55,10 +54,11 @@ def dependencies(module: str) -> tuple[set[Path], set[str]]:
 
 
 @cache
-def _module_digest(module: str) -> bytes:
+def module_digest(module: str) -> str:
+    """Return a digest of a module's `dependencies`."""
     files, libraries = dependencies(module)
     sources = [path.read_bytes() for path in sorted(files)]
-    return digest(sys.version_info[:2], sources, sorted(_versions(libraries)))
+    return digest(sys.version_info[:2], sources, sorted(_versions(libraries))).hex()
 
 
 def _imports(path: Path) -> Iterator[str]:
@@ -69,13 +69,12 @@ def _imports(path: Path) -> Iterator[str]:
 
 def _files(module: str) -> Iterable[Path]:
     package, _, name = module.replace(".", "/").partition("/")
-    if package != "scoreyard" or not name.startswith(_FOLLOWED):
+    if package != "scoreyard" or not _FOLLOWED.match(name):
         return []
     path = _ROOT / name / "__init__.py" if (_ROOT / name).is_dir() else _ROOT / f"{name}.py"
     if not path.exists():  # A function, not a module.
         return []
-    loose = path.parent.relative_to(_ROOT).as_posix() in _LOOSE_FOLDERS
-    return [path] if loose else path.parent.glob("*.py")
+    return path.parent.glob("*.py") if name.startswith(_WHOLE_FOLDERS) else [path]
 
 
 def _versions(libraries: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -121,6 +121,10 @@ class Metric(MetricSpec):
         """
         raise NotImplementedError
 
+    def audited_prompt(self, item: Item, response: Response) -> str:
+        """For an `auditable` metric: what its judge was asked, which people see too."""
+        raise NotImplementedError
+
     def figures(self, labels: Mapping[str, int], counts: Sequence[int]) -> dict[str, Any]:
         """Figures for the report beyond the mean, from label totals and summed `Score.counts`."""
         return {}

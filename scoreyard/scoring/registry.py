@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from scoreyard.core.errors import InputError, suggest
-from scoreyard.core.plugins import plugin_class, plugin_names
+from scoreyard.core.plugins import module_names, plugin_classes
 from scoreyard.scoring import metrics
 from scoreyard.scoring.metric import Metric
 from scoreyard.scoring.user_code import ENTRY_POINTS
@@ -14,7 +14,7 @@ from scoreyard.spec.plan import PlannedMetric
 
 def metric_types() -> list[str]:
     """Return the built-in types."""
-    return plugin_names(metrics.__name__)
+    return module_names(metrics.__name__)
 
 
 def metric_class(type_name: str) -> type[Metric]:
@@ -27,7 +27,7 @@ def metric_class(type_name: str) -> type[Metric]:
             hint = suggest(type_name, [*metric_types(), *installed])
             raise InputError(f"unknown metric type {type_name!r}. {hint}")
         type_name = "python"
-    return plugin_class(metrics.__name__, type_name, Metric)
+    return plugin_classes(metrics.__name__, Metric, type_name)[0]
 
 
 def traits(metric: PlannedMetric) -> type[Metric]:

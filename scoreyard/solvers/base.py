@@ -77,6 +77,10 @@ class Solver:
         solver = [self.generation.solver] if self.generation.solver else []
         return digest(self.model.identity, *self.inputs(item, sample), *solver)
 
+    def is_current(self, item: Item, stored: str) -> bool:
+        """Whether a response that is stored under the item's key may be reused."""
+        return True
+
     def estimate(self, item: Item, sample: int, reply_tokens: int) -> tuple[list[int], int]:
         """Return the likely input tokens of each call, and the likely length of the response."""
         raise NotImplementedError

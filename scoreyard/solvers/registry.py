@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from scoreyard.core.plugins import plugin_class, plugin_names
+from scoreyard.core.plugins import plugin_classes
 from scoreyard.solvers.base import Solver
 from scoreyard.spec.plan import PlannedDataset, PlannedModel
 
@@ -20,5 +20,4 @@ def build_solvers(models: Sequence[PlannedModel], dataset: PlannedDataset) -> li
 
 @cache
 def _solver_classes() -> list[type[Solver]]:
-    found = (plugin_class(__package__, name, Solver) for name in plugin_names(__package__))
-    return sorted(found, key=lambda kind: -len(kind.__mro__))
+    return sorted(plugin_classes(__package__, Solver), key=lambda kind: -len(kind.__mro__))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from scoreyard.core.errors import InputError, ItemError, suggest
-from scoreyard.core.records import Item, Response
+from scoreyard.core.records import Item, Response, encode
 from scoreyard.data.layouts.items import output_text
 from scoreyard.models.calling.tokens import estimate_tokens
 from scoreyard.replies.reasoning import split_response
@@ -43,6 +43,10 @@ class StoredSolver(Solver):
 
     def inputs(self, item: Item, sample: int) -> tuple[object, ...]:
         return (item,)
+
+    def is_current(self, item: Item, stored: str) -> bool:
+        # An earlier release may have split the same text differently.
+        return stored == encode(self._read(item))
 
     def estimate(self, item: Item, sample: int, reply_tokens: int) -> tuple[list[int], int]:
         return [], 0 if item.failure else estimate_tokens(self._read(item).output)

@@ -154,6 +154,8 @@ class Plan(msgspec.Struct, omit_defaults=True):
     """The run whose results may be reused even where nothing is pinned."""
     rescoring: bool = False
     """No candidate is called: a response that `reuse` lacks stays failed."""
+    parser_code: str = ""
+    """A digest of the code that read the outputs which the data holds."""
 
     @property
     def total(self) -> int:

@@ -123,7 +123,7 @@ def plan_of_number(store: Store, number: int) -> Plan:
 
 def save_plan(store: Store, run: Run, plan: Plan) -> None:
     """Replace a run's stored plan."""
-    update_run(store, run, plan=msgspec.json.encode(plan).decode())
+    update_run(store, run, plan=msgspec.json.encode(plan).decode(), fingerprint=plan.fingerprint())
 
 
 def update_run(store: Store, run: Run, **values: Any) -> None:

@@ -4,8 +4,10 @@ import os
 
 import pytest
 
+from scoreyard.core.records import Response
 from scoreyard.models.weights import model_files
 from scoreyard.scoring import code_digest
+from scoreyard.scoring.registry import metric_class
 from scoreyard.store import schema
 from scoreyard.store.database import open_store
 from tests.endpoint import completion, failure, number_of, sums
@@ -214,7 +216,7 @@ def test_a_wholly_reused_run_stands_in_for_its_deleted_source(cli, calls, pinned
 @pytest.fixture
 def change_code(monkeypatch):
     """Stand in for an upgrade that alters the metrics' code and leaves their `version` alone."""
-    return lambda: monkeypatch.setattr(code_digest, "_module_digest", lambda _: b"changed")
+    return lambda: monkeypatch.setattr(code_digest, "module_digest", lambda _: "changed")
 
 
 def test_changed_scoring_code_scores_again_and_still_compares(cli, calls, pinned, change_code):
@@ -226,16 +228,43 @@ def test_changed_scoring_code_scores_again_and_still_compares(cli, calls, pinned
     assert cli("compare", first["run"], second["run"]).code == 0
 
 
-@pytest.mark.parametrize("command", ["run", "resume"])
-def test_an_interrupted_run_holds_only_the_new_codes_scores(calls, pinned, change_code, command):
-    spec = pinned()
-    run = calls("run", spec)[2]["run"]
+def interrupt_after(count):
+    """Leave the stored run as if it had been stopped there, with wrong scores that show."""
     with open_store().begin() as connection:
-        connection.execute(schema.scores.delete().where(schema.scores.c.position >= 6))
-        connection.execute(schema.runs.update().values(status="stopped", done=6))
+        connection.execute(schema.scores.delete().where(schema.scores.c.position >= count))
+        connection.execute(schema.scores.update().filter_by(metric=0).values(value=0))
+        connection.execute(schema.runs.update().values(status="stopped", done=count))
+
+
+@pytest.mark.parametrize("command", ["run", "resume"])
+def test_an_interrupted_run_redoes_only_free_scores(calls, pinned, change_code, command):
+    spec = pinned(metrics={"right": {"type": "number"}, **JUDGED})
+    first = calls("run", spec)[2]
+    interrupt_after(6)
     change_code()
-    *made, report = calls(command, spec if command == "run" else run)
-    assert made == [0, 10] and (report["run"], report["status"]) == (run, "completed")
+    *made, report = calls(command, spec if command == "run" else first["run"])
+    assert made == [0, 4] and (report["run"], report["status"]) == (first["run"], "completed")
+    assert report["models"]["half"]["score"] == first["models"]["half"]["score"]
+    assert calls("run", spec)[:2] == (0, 6)
+
+
+def test_a_run_resumed_on_a_new_version_is_of_it(cli, calls, pinned, change_code, monkeypatch):
+    run = calls("run", pinned())[2]["run"]
+    interrupt_after(6)
+    change_code()
+    monkeypatch.setattr(metric_class("judge_score"), "version", 99)
+    assert calls("resume", run)[:2] == (0, 10)
+    assert cli("compare", run, calls("run", pinned())[2]["run"]).code == 0
+
+
+def test_stored_outputs_are_read_again_by_a_changed_parser(cli, make_spec, monkeypatch):
+    rows = [{"prompt": "Q", "completion": "a", "output": text} for text in ("a", "a<end>")]
+    spec = make_spec(rows, {"same": {"type": "match"}}, models={})
+    assert cli("run", spec, "--json").json["models"]["output"]["score"] == 50
+    monkeypatch.setattr("scoreyard.runs.plan.planner.module_digest", lambda _: "changed")
+    monkeypatch.setattr("scoreyard.solvers.stored.split_response", lambda text: Response(text[0]))
+    report = cli("run", spec, "--json").json
+    assert (report["models"]["output"]["score"], report["reused"]["responses"]) == (100, 1)
 
 
 def test_a_retry_keeps_older_scores_but_passes_none_of_them_on(calls, pinned, change_code):

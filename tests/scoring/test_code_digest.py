@@ -10,16 +10,17 @@ from scoreyard.scoring.registry import build_metric, metric_class, metric_types
 METRICS = {
     "number": {"type": "number"},
     "code": {"type": "code"},
-    "judge": {"type": "judge_score"},
+    "judge": {"type": "judge_score", "judge": "big"},
+    "cosine": {"type": "cosine", "model": "small"},
     "cascade": {"type": "judge_score", "rule": "number"},
     "human": {"type": "human"},
 }
 
 
 def digests():
-    module._module_digest.cache_clear()
+    module.module_digest.cache_clear()
     found = {name: code_digest(build_metric(options)) for name, options in METRICS.items()}
-    module._module_digest.cache_clear()
+    module.module_digest.cache_clear()
     return found
 
 
@@ -27,6 +28,9 @@ def digests():
     ("path", "changed"),
     [
         ("scoring/extraction/numerals.py", {"number", "cascade"}),
+        ("replies/reasoning.py", {"judge"}),
+        ("models/engines/embedding.py", {"cosine"}),
+        ("scoring/user_code/child.py", set()),
         ("scoring/judging/grammar.py", {"judge", "cascade"}),
         ("isolation/sandbox/child.py", {"code"}),
         ("scoring/metrics/human.py", set()),
@@ -46,7 +50,7 @@ def test_an_edit_changes_the_digests_of_the_metrics_that_use_it(
 
 def test_another_release_of_a_library_changes_the_digest(tmp_path, monkeypatch):
     def of_math():
-        module._module_digest.cache_clear()
+        module.module_digest.cache_clear()
         return code_digest(build_metric({"type": "math"}))
 
     before = of_math()

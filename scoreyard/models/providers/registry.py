@@ -3,22 +3,22 @@
 from functools import cache
 
 from scoreyard.core.errors import InputError, suggest
-from scoreyard.core.plugins import plugin_class, plugin_names
+from scoreyard.core.plugins import module_names, plugin_classes
 from scoreyard.models.providers.base import Provider, ProviderContext
 from scoreyard.spec.plan import PlannedModel
 
-_CHOSEN_BY_OTHER_KEYS = "hosted", "stored"
+_NO_PROTOCOLS = "base", "http", "registry", "hosted", "stored"
 
 
 @cache
 def provider_class(name: str) -> type[Provider]:
     """Return the provider in the module of this name."""
-    return plugin_class(__package__, name, Provider)
+    return plugin_classes(__package__, Provider, name)[0]
 
 
 def require_protocol(name: str) -> None:
     """Raise InputError unless a spec may give this as the `provider` of a `base_url`."""
-    known = [each for each in plugin_names(__package__) if each not in _CHOSEN_BY_OTHER_KEYS]
+    known = [each for each in module_names(__package__) if each not in _NO_PROTOCOLS]
     if name not in known:
         raise InputError(f"unknown provider {name!r}. {suggest(name, known)}")
 

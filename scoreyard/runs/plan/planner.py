@@ -12,7 +12,7 @@ from scoreyard.data.command import resolved_command
 from scoreyard.models.providers.registry import provider_class
 from scoreyard.runs.plan.item_buffer import ItemBuffer
 from scoreyard.runs.plan.resolver import ModelResolver
-from scoreyard.scoring.code_digest import code_digest
+from scoreyard.scoring.code_digest import code_digest, module_digest
 from scoreyard.scoring.metric import Metric, MetricContext
 from scoreyard.scoring.registry import build_metric, dump_metric, metric_class
 from scoreyard.solvers.base import Solver
@@ -64,6 +64,8 @@ def prepare(
         stop_when=spec.stop_when.model_dump() if spec.stop_when else None,
         rescoring=rescored is not None,
     )
+    if not all(model.is_called for model in plan.models):
+        plan.parser_code = module_digest("scoreyard.solvers.stored")
     prepared, earlier = (
         PreparedRun(plan),
         {d.name: d for d in rescored.datasets} if rescored else {},
@@ -203,6 +205,14 @@ def _judges(metric: Metric, resolver: ModelResolver) -> list[PlannedModel]:
     return [*map(resolver.judge, metric.judge_names()), *embedders]
 
 
+def metric_identity(metric: Metric, judges: Iterable[PlannedModel]) -> str:
+    """Return the digest that is equal for two metrics whose scores may be compared."""
+    asked = [
+        (j.identity, j.options.get("system_prompt"), j.options.get("generation")) for j in judges
+    ]
+    return digest(metric.definition(), asked).hex()
+
+
 def _plan_metric(
     name: str, metric: Metric, models: list[str], judges: list[PlannedModel]
 ) -> PlannedMetric:
@@ -215,14 +225,11 @@ def _plan_metric(
             low=low,
             high=high,
         )
-    asked = [
-        (j.identity, j.options.get("system_prompt"), j.options.get("generation")) for j in judges
-    ]
     baseline = metric.baseline_name()
     return PlannedMetric(
         name,
         dump_metric(metric),
-        identity=digest(metric.definition(), asked).hex(),
+        identity=metric_identity(metric, judges),
         runs_code=metric.runs_code,
         pinned=all(judge.pinned for judge in judges),
         scale=(low, high),

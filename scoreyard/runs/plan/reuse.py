@@ -44,6 +44,8 @@ class ReuseFinder:
                 dataset = self._plan.datasets[place]
                 # With a named run, its results come first, wherever they are in it.
                 allowed = named or (self._named is None and self._is_pinned(dataset, model))
+                if not self._plan.models[model].is_called:
+                    allowed &= earlier.parser_code == self._plan.parser_code
                 if key not in theirs or not allowed or (place, model) in copied:
                     continue
                 copied.add((place, model))
@@ -93,18 +95,19 @@ class ReuseFinder:
             for model, solver in enumerate(solvers):
                 for sample in range(dataset.samples(model)):
                     key = solver.key(item, sample)
-                    keyed.append((ResponseId(place, one.position, model, sample), key, one))
-        keys = list({key for _, key, _ in keyed})
+                    keyed.append((ResponseId(place, one.position, model, sample), key, one, item))
+        keys = list({key for _, key, _, _ in keyed})
 
         find = self._finder(earlier_responses, keys)
-        for at, key, one in keyed:
+        for at, key, one, item in keyed:
             missing = (at.model, at.sample) not in one.responses
-            if missing and (row := find(key, at, self._is_pinned(dataset, at.model))):
+            row = missing and find(key, at, self._is_pinned(dataset, at.model))
+            if row and solvers[at.model].is_current(item, row[-1]):
                 _, cut_off, seconds, one.responses[at.model, at.sample] = row
                 results.responses.append((*at, key, cut_off, seconds, None, row[-1]))
 
         find = self._finder(earlier_scores, keys)
-        for at, _, one in keyed:
+        for at, _, one, _ in keyed:
             for metric, key in _missing_score_keys(dataset, one, at):
                 planned = dataset.metrics[metric]
                 if self._takes(planned) and (row := find(key, at, planned.pinned)):

@@ -37,6 +37,9 @@ class PointwiseJudged(Judged):
         """Return the label of a response that passes the `rule`, if the metric has labels."""
         return None
 
+    def audited_prompt(self, item: Item, response: Response) -> str:
+        return self.template.render(item, response)
+
     def embedder_names(self) -> list[str]:
         return self.rule.embedder_names() if self.rule else []
 

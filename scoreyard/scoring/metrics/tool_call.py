@@ -12,6 +12,7 @@ from scoreyard.scoring.services import Services
 class ToolCalls(Metric):
     """Passes a response that makes exactly the expected tool calls, in any order."""
 
+    version = 2
     takes_objects = True
 
     http_options = frozenset()

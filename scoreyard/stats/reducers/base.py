@@ -15,7 +15,7 @@ class Reducer:
     """
 
     name: ClassVar[str]
-    """A word, or for one that takes a k all that comes before it, as `pass@` in `pass@8`."""
+    """Such as `mean`. A closing `K` stands for a number, as in `pass@K`."""
 
     def __init__(self, k: int = 1) -> None:
         if k < 1:

@@ -9,7 +9,7 @@ from scoreyard.stats.sampling import Floats
 class PassAt(Reducer):
     """The unbiased estimate of pass@k. A sample passes at 1, and k of them must be scored."""
 
-    name = "pass@"
+    name = "pass@K"
 
     def reduce(self, samples: Floats) -> Floats:
         scored, wrong = (~np.isnan(samples)).sum(axis=1), (samples < 1).sum(axis=1)
