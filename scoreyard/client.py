@@ -31,8 +31,10 @@ _LOOPBACK = "127.0.0.1", "localhost", "::1"
 class ServiceError(ScoreyardError):
     """The service refused a request, failed at it, or could not be reached."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, error: Json | None = None) -> None:
         super().__init__(message)
+        if error:
+            self.code, self.parameters = error.get("code"), error.get("parameters", {})
         self.status = status
         """None if the service could not be reached."""
 
@@ -198,17 +200,18 @@ class Client:
         try:
             with self._http.stream(method, path, **options) as reply:
                 if not reply.is_success:
-                    raise ServiceError(_reason(reply), reply.status_code)
+                    raise _refusal(reply)
                 yield reply
         except httpx.TransportError as error:
             raise ServiceError(f"The service at {self.url} did not answer: {error}") from None
 
 
-def _reason(reply: httpx.Response) -> str:
+def _refusal(reply: httpx.Response) -> ServiceError:
     try:
-        return str(json.loads(reply.read())["error"]["message"])
+        error = json.loads(reply.read())["error"]
+        return ServiceError(str(error["message"]), reply.status_code, error)
     except ValueError, LookupError, TypeError:
-        return f"{reply.status_code} {reply.reason_phrase}"
+        return ServiceError(f"{reply.status_code} {reply.reason_phrase}", reply.status_code)
 
 
 def _of_run(run: str, rest: str = "") -> str:

@@ -13,12 +13,12 @@ class ScoreyardError(Exception):
 
         raise InputError("There is no run {run!r}.", code="no_run", run=name)
 
-    With a `code`, the arguments are those of `Translatable`, and each interface can word the error
-    for itself. Without one, the text is taken as it is.
+    The arguments are those of `Translatable`, and a `code` lets each interface word the error for
+    itself. A text that has neither a code nor parameters is taken as it is.
     """
 
     def __init__(self, text: str, /, code: str | None = None, **parameters: Any) -> None:
-        self.message = Translatable(text, code, **parameters) if code else text
+        self.message = Translatable(text, code, **parameters) if code or parameters else text
         """The whole message, which `translate` can put into another language."""
         super().__init__(self.message)
         self.places: tuple[str, ...] = ()
@@ -28,16 +28,12 @@ class ScoreyardError(Exception):
         while isinstance(text := self.reason, Translatable) and text.code == "located":
             self.places += (text.parameters["place"],)
             self.reason = text.parameters["text"]
-
-    @property
-    def code(self) -> str | None:
+        self.code: str | None = getattr(self.reason, "code", None)
         """A name for the kind of error, which stays the same when the wording changes."""
-        return self.reason.code if isinstance(self.reason, Translatable) else None
-
-    @property
-    def parameters(self) -> dict[str, Any]:
+        self.parameters: dict[str, Any] = (
+            getattr(self.reason, "parameters", {}) if self.code else {}
+        )
         """The values that go with the code."""
-        return self.reason.parameters if isinstance(self.reason, Translatable) and self.code else {}
 
 
 class InputError(ScoreyardError):

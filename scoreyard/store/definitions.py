@@ -14,7 +14,7 @@ import sqlalchemy as sql
 
 from scoreyard.core.records import encode
 from scoreyard.store.database import Store
-from scoreyard.store.schema import shelf, uploads
+from scoreyard.store.schema import definitions, uploads
 from scoreyard.store.unique import insert_new
 
 Kind = Literal["dataset", "metric", "template"]
@@ -25,7 +25,7 @@ _PART_BYTES = 2**20
 
 def read_entries(store: Store, kind: Kind, name: str | None = None) -> dict[str, Entry]:
     """Return the definitions of one kind by name: all of them, or only the one named."""
-    query = sql.select(shelf).filter_by(kind=kind).order_by(shelf.c.name)
+    query = sql.select(definitions).filter_by(kind=kind).order_by(definitions.c.name)
     rows = store.rows(query if name is None else query.filter_by(name=name))
     return {
         row.name: {"name": row.name, "updated": row.updated, **msgspec.json.decode(row.body)}
@@ -35,13 +35,15 @@ def read_entries(store: Store, kind: Kind, name: str | None = None) -> dict[str,
 
 def add_entry(store: Store, kind: Kind, name: str, body: Mapping[str, Any]) -> bool:
     """Store a new definition. Return False if the name is taken."""
-    return insert_new(store, shelf, kind=kind, name=name, updated=time.time(), body=encode(body))
+    return insert_new(
+        store, definitions, kind=kind, name=name, updated=time.time(), body=encode(body)
+    )
 
 
 def replace_entry(store: Store, kind: Kind, old: Entry, body: Mapping[str, Any] | None) -> bool:
     """Replace a definition, or delete it if `body` is None. False if `old` is out of date."""
-    update = shelf.update().values(updated=time.time(), body=encode(body))
-    statement = shelf.delete() if body is None else update
+    update = definitions.update().values(updated=time.time(), body=encode(body))
+    statement = definitions.delete() if body is None else update
     with store.begin() as connection:
         unchanged = statement.filter_by(kind=kind, name=old["name"], updated=old["updated"])
         return bool(connection.execute(unchanged).rowcount)

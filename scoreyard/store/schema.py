@@ -171,7 +171,7 @@ standings = Table(
 )
 
 # What the service's users have named: datasets, metrics and templates.
-shelf = Table(
+definitions = Table(
     "shelf",
     metadata,
     Column("kind", Text, primary_key=True),

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from scoreyard.client import ServiceError
 from scoreyard.core.translation import translate
 from scoreyard.runs.control import INTERRUPTED
 from tests.ray_cluster import wait_until
@@ -26,6 +27,15 @@ def test_an_error_has_a_code_and_parameters_beside_its_message(server):
     }
     uncommon = server.http.get("/api/v1/nothing").json()["error"]
     assert (uncommon["code"], uncommon["parameters"]) == (None, {})
+
+
+def test_the_client_raises_the_code(server):
+    with pytest.raises(ServiceError) as raised:
+        server.client.status("zz")
+    assert (raised.value.code, raised.value.parameters) == ("no_run", {"run": "zz"})
+    with pytest.raises(ServiceError) as raised:
+        server.client.evaluate([ROW], {"m": {"type": "python"}})
+    assert (raised.value.status, raised.value.code) == (403, "refused_metric_type")
 
 
 def test_a_code_comes_back_from_the_pool_without_the_temporary_folder(server):

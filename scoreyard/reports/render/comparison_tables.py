@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from scoreyard.core.translation import Translatable
 from scoreyard.reports.render.tables import (
-    CountCell,
     FractionCell,
     IntervalCell,
     NumberCell,
@@ -19,7 +18,7 @@ from scoreyard.reports.render.tables import (
 from scoreyard.reports.results import ComparedPair, Difference, PairwiseRatings
 
 _INCOMPLETE = Translatable(
-    "Incomplete: a verdict is given only if it holds however the unscored turn out."
+    "* Incomplete: a verdict is given only if it holds however the unscored turn out."
 )
 
 
@@ -36,7 +35,7 @@ def conclusion(pair: ComparedPair) -> list[str]:
     elif pair["complete"]:
         claim = Translatable("{new} shows no clear difference from {old}", new=new, old=old)
     else:
-        claim = Translatable("{new} against {old}", new=new, old=old)
+        claim = Translatable("No verdict yet on {new} against {old}", new=new, old=old)
     sentence = Translatable("{claim}, on {count} paired items.", claim=claim, count=pair["items"])
     if pair["verdict"] != "unclear" or not pair["complete"] or (gap := pair["detectable"]) is None:
         return [sentence]
@@ -89,12 +88,11 @@ def _names(pair: ComparedPair) -> list[str]:
 
 def _cells(found: Difference) -> Row:
     return {
-        "Difference": NumberCell(found["difference"], "+.1f"),
+        "Difference": NumberCell(found["difference"], "+.1f", "" if found["complete"] else "*"),
         "95% interval": IntervalCell(found["interval"], "+.1f"),
         "Could end at": None if found["complete"] else IntervalCell(found["range"], "+.1f"),
         "p": PValueCell(found["corrected_p_value"]),
         "Detectable": NumberCell(found["detectable"]),
-        "Better": CountCell(found["better"]),
-        "Worse": CountCell(found["worse"]),
+        "Items better/worse": FractionCell(found["better"], found["worse"]),
         "Verdict": TextCell(Translatable(found["verdict"]), badge=found["verdict"]),
     }

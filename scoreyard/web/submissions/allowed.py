@@ -26,11 +26,23 @@ def check_metric(options: Mapping[str, Any]) -> None:
         raise InputError("a metric needs a `type`, or `use` with a stored metric's name.")
     if (allowed := http_options(kind)) is None:
         hint = suggest(kind, http_metrics())
-        raise ForbiddenError(f"the type {kind!r} can't be used over HTTP. {hint} {REGISTER_IT}")
+        raise ForbiddenError(
+            "the type {type!r} can't be used over HTTP. {hint} {advice}",
+            code="refused_metric_type",
+            type=kind,
+            hint=hint,
+            advice=REGISTER_IT,
+        )
     known = sorted({"type", *WEIGHT_OPTIONS, *allowed})
     for key in options:
         if key not in known:
-            raise ForbiddenError(f"{kind} takes no {key!r} over HTTP. {suggest(key, known)}")
+            raise ForbiddenError(
+                "{type} takes no {option!r} over HTTP. {hint}",
+                code="refused_metric_option",
+                type=kind,
+                option=key,
+                hint=suggest(key, known),
+            )
     if not isinstance(options.get("schema"), dict | None):
         raise ForbiddenError("give the `schema` itself, as an object.", code="schema_not_inline")
     for key in _TEMPLATES:

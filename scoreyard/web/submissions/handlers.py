@@ -53,9 +53,9 @@ def preview_spec(
         prepared = prepare(resolver.source(spec), typed=output is not None)
     plan, previews = prepared.plan, choose_items(prepared, count, dataset, indices)
     responses = sum(
-        len(each.rows) * len(asking.samplings)
+        len(each.rows) * len(generation.samplings)
         for each in previews
-        for asking in plan.datasets[each.dataset].generations
+        for generation in plan.datasets[each.dataset].generations
     )
     if responses > config.limits.responses:
         raise TooLargeError(

@@ -167,8 +167,12 @@ class SpecResolver:
                 models[name]["generation"] = generation.model_dump(exclude_none=True)
             else:
                 raise ForbiddenError(
-                    f"{section}.{name}: there is no model {choice.use or name!r}. "
-                    f"{suggest(choice.use or name, offered)} {REGISTER_IT}"
+                    "{place}: there is no model {name!r}. {hint} {advice}",
+                    code="unregistered_model",
+                    place=f"{section}.{name}",
+                    name=choice.use or name,
+                    hint=suggest(choice.use or name, offered),
+                    advice=REGISTER_IT,
                 )
         return models
 
