@@ -15,12 +15,12 @@ from scoreyard.core.records import Item, Response, Sampling, Score, encode
 from scoreyard.core.results import ResponseId, ResultRows
 from scoreyard.reports.boards import leaderboards
 from scoreyard.reports.compare.comparison import compare_runs
-from scoreyard.reports.run.filters import Filter
 from scoreyard.reports.run.items import page_items
 from scoreyard.reports.run.report import build_report
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedGeneration, PlannedMetric, PlannedModel
 from scoreyard.store import runs, snapshots
 from scoreyard.store.database import Store, open_store
+from scoreyard.store.queries.filters import Filter
 from scoreyard.store.results import record
 
 BATCH = 5000

@@ -89,3 +89,8 @@ def test_no_public_class_name_means_two_things():
 )
 def test_the_documented_import_paths(path):
     assert callable(pkgutil.resolve_name(path))
+
+
+@pytest.mark.parametrize("package", sorted(LEVEL.keys() - {"store"}))
+def test_only_the_store_writes_sql(package):
+    assert "sqlalchemy" not in {parts[0] for parts in imports(package)}

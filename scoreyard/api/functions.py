@@ -19,7 +19,6 @@ from scoreyard.reports.results import (
     Leaderboard,
     Report,
 )
-from scoreyard.reports.run.filters import Filter
 from scoreyard.reports.run.items import list_items
 from scoreyard.reports.run.report import build_report
 from scoreyard.runs import commands
@@ -27,6 +26,7 @@ from scoreyard.runs.control import RunObserver
 from scoreyard.runs.execution import Executor
 from scoreyard.spec.run import SpecLike
 from scoreyard.store.database import open_store
+from scoreyard.store.queries.filters import Filter
 from scoreyard.store.runs import find_run
 
 

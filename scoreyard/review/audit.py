@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import sqlalchemy as sql
 
 from scoreyard.core.errors import InputError
 from scoreyard.core.keys import digest
@@ -14,7 +13,7 @@ from scoreyard.review.progress import rate, read_votes, review_progress
 from scoreyard.review.reviews import Review
 from scoreyard.stats.audit import agreement, cohen_kappa, confusion, corrected_score
 from scoreyard.store import labels
-from scoreyard.store.schema import scores
+from scoreyard.store.labels import read_verdicts
 
 _MOST_OVERLAP = 20
 
@@ -28,7 +27,8 @@ def draw_sample(review: Review, size: int, seed: int = 0, overlap: int = 1) -> N
             limit=_MOST_OVERLAP,
         )
     drawn: dict[int, dict[int, ResponseId]] = {}
-    for place in sorted(_verdicts(review), key=lambda place: digest(seed, *place)):
+    judged = read_verdicts(review.store, review.key)
+    for place in sorted(judged, key=lambda place: digest(seed, *place)):
         drawn.setdefault(place.model, {}).setdefault(place.position, place)
     if not drawn:
         raise InputError(
@@ -45,7 +45,7 @@ def draw_sample(review: Review, size: int, seed: int = 0, overlap: int = 1) -> N
 
 def audit_report(review: Review) -> dict[str, Any]:
     """Return the judge's agreement with the labels so far, and each model's corrected score."""
-    verdicts, votes = _verdicts(review), read_votes(review)
+    verdicts, votes = read_verdicts(review.store, review.key), read_votes(review)
     people = {
         ResponseId(review.key.dataset, *at): review.conclude(list(own.values()))
         for at, own in votes.items()
@@ -61,22 +61,16 @@ def audit_report(review: Review) -> dict[str, Any]:
 ValueAndLabel = tuple[float, str | None]
 
 
-def _verdicts(review: Review) -> dict[ResponseId, ValueAndLabel]:
-    columns = (scores.c[name] for name in (*ResponseId._fields, "value", "label"))
-    query = sql.select(*columns).where(review.key.within(scores), scores.c.value.is_not(None))
-    return {ResponseId(*place): (value, label) for *place, value, label in review.store.rows(query)}
-
-
 def _judge_figures(
     review: Review, pairs: list[tuple[ValueAndLabel, ValueAndLabel]]
 ) -> dict[str, Any]:
     """Return agreement, kappa and the confusion matrix, which all leave out tied votes."""
-    names, worth = list(review.label_values), np.array(list(review.label_values.values()))
+    names, values = list(review.label_values), np.array(list(review.label_values.values()))
     numeric = "labels" not in review.planned.options
 
     def code(value: float, label: str | None) -> float:
         if numeric:
-            return float(np.abs(worth - value).argmin())
+            return float(np.abs(values - value).argmin())
         return names.index(label) if label in names else np.nan
 
     coded = np.array([[code(*side) for side in pair] for pair in pairs]).reshape(-1, 2)

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from itertools import batched
 from typing import Any, NamedTuple
 
-import sqlalchemy as sql
-
 from scoreyard.core.errors import InputError, located
 from scoreyard.core.records import Score
 from scoreyard.core.results import ResponseId, ResultRows, storable
@@ -14,7 +12,7 @@ from scoreyard.core.translation import Translatable
 from scoreyard.review.cards import Card, read_cards
 from scoreyard.review.reviews import Review, possible_reviews
 from scoreyard.store import labels, schema
-from scoreyard.store.database import Store
+from scoreyard.store.database import Connection, Store
 from scoreyard.store.labels import ReviewTask
 from scoreyard.store.runs import Run, find_run
 
@@ -165,7 +163,7 @@ def _fault(given: SubmittedLabel, message: str) -> InputError:
 
 
 def _record(
-    connection: sql.Connection,
+    connection: Connection,
     review: Review,
     batch: dict[ReviewTask, dict[str, SubmittedLabel]],
     keys: dict[ResponseId, bytes],
@@ -189,7 +187,7 @@ def _record(
 
 
 def _store_scores(
-    connection: sql.Connection,
+    connection: Connection,
     review: Review,
     scores: dict[ResponseId, Score],
     keys: dict[ResponseId, bytes],

@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-import sqlalchemy as sql
-
 from scoreyard.core.records import Item, decode_item, decode_response
 from scoreyard.core.results import ModelRole
 from scoreyard.models.calling.tokens import estimate_tokens
@@ -20,7 +18,7 @@ from scoreyard.solvers.base import Solver
 from scoreyard.solvers.registry import build_solvers
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedModel
 from scoreyard.store.database import Store
-from scoreyard.store.schema import participants
+from scoreyard.store.queries.tallies import usual_output_tokens
 
 _ANSWER_TOKENS, _VERDICT_TOKENS, _RUBRIC_TOKENS = 500, 150, 300
 
@@ -67,12 +65,7 @@ class _Tally:
     def __init__(self, store: Store, plan: Plan) -> None:
         self._plan, self._judges = plan, {judge.name: judge for judge in plan.judges}
         self.sums: defaultdict[tuple[ModelRole, str], Counter[str]] = defaultdict(Counter)
-        used = sql.func.sum(participants.c.output_tokens), sql.func.sum(participants.c.calls)
-        who = participants.c.role, participants.c.identity
-        query = sql.select(*who, *used).where(participants.c.calls > 0).group_by(*who)
-        self._usual = {
-            (role, key): round(tokens / calls) for role, key, tokens, calls in store.rows(query)
-        }
+        self._usual = usual_output_tokens(store)
 
     def add(self, dataset: PlannedDataset, solvers: list[Solver], work: WorkItem) -> None:
         item = decode_item(work.item)

@@ -25,6 +25,8 @@ _version = sql.Table(
     "alembic_version", sql.MetaData(), sql.Column("version_num", sql.String(32), primary_key=True)
 )
 
+Connection = sql.Connection
+
 
 class StoreError(RunStoppedError):
     """The database failed: its disk is full, or its server is gone."""

@@ -263,3 +263,10 @@ def write_scores(
     # `updated` changes with a correction too: it invalidates cached totals.
     update = runs.update().values(**changes, status=status, updated=time.time())
     connection.execute(update.where(runs.c.number == review_key.run))
+
+
+def read_verdicts(store: Store, review: ReviewKey) -> dict[ResponseId, tuple[float, str | None]]:
+    """Return the value and the label of each response that the review's metric has scored."""
+    columns = (scores.c[name] for name in (*ResponseId._fields, "value", "label"))
+    query = sql.select(*columns).where(review.within(scores), scores.c.value.is_not(None))
+    return {ResponseId(*place): (value, label) for *place, value, label in store.rows(query)}

@@ -2,8 +2,8 @@ import pytest
 
 from scoreyard import InputError
 from scoreyard.reports.run import items
-from scoreyard.reports.run.filters import Filter
 from scoreyard.store.database import open_store
+from scoreyard.store.queries.filters import Filter
 from scoreyard.store.runs import find_run
 
 

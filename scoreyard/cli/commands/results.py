@@ -76,8 +76,8 @@ def items(
 ) -> None:
     """List a run's responses with their scores."""
     from scoreyard.cli.views.reports import print_record
-    from scoreyard.reports.run.filters import Filter
     from scoreyard.reports.run.items import list_items
+    from scoreyard.store.queries.filters import Filter
 
     where = Filter(model, dataset, category, index, failed, passed, metric, cut_off, search)
     record = None
@@ -101,7 +101,7 @@ def export(
 ) -> None:
     """Write a run's responses, or its report, to a file."""
     from scoreyard.reports.render.exports import export_run
-    from scoreyard.reports.run.filters import Filter
+    from scoreyard.store.queries.filters import Filter
 
     where = Filter(model, dataset, category, failed=failed, passed=passed)
     written = export_run(*open_run(name), path, where, language=language)

@@ -7,21 +7,18 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import sqlalchemy as sql
 from numpy.typing import NDArray
 
 from scoreyard.spec.plan import Plan, PlannedDataset
 from scoreyard.stats.sampling import Floats
 from scoreyard.store.database import Store
+from scoreyard.store.queries.lookups import item_names
+from scoreyard.store.queries.tallies import score_batches
 from scoreyard.store.runs import Run
-from scoreyard.store.schema import items, scores
-from scoreyard.store.snapshots import snapshot_number
 
 Positions = NDArray[np.intp]
 ModelMetric = tuple[int, int]
 """The positions of a model and a metric in the plan."""
-
-_ROWS_A_READ = 500  # Small enough that the garbage collector rarely looks at the rows twice.
 
 
 @dataclass
@@ -60,7 +57,7 @@ def load_values(store: Store, run: Run, plan: Plan) -> list[DatasetValues]:
 def load_categories(store: Store, dataset: PlannedDataset) -> dict[str, Positions]:
     """Return the positions of each category's items, by its name."""
     members = defaultdict(list)
-    for position, name in _named(store, dataset, items.c.category):
+    for position, name in item_names(store, dataset, "category"):
         members[name].append(position)
     return {name: np.sort(members[name]) for name in sorted(members)}
 
@@ -74,21 +71,15 @@ def _load(store: Store, run: Run, place: int, dataset: PlannedDataset) -> Datase
     labels: Counter[tuple[int, str]] = Counter()
     sums: dict[int, Any] = {}
 
-    # Each column costs a Python object a row, so the database turns four coordinates into one.
-    cell = sql.cast(scores.c.model * metrics + scores.c.metric, sql.BigInteger)
-    index = (cell * dataset.size + scores.c.position) * samples + scores.c.sample
-    query = sql.select(index, scores.c.value, scores.c.label, scores.c.counts)
-    query = query.where(scores.c.run == run.number, scores.c.dataset == place)
-    with store.begin() as connection, connection.execute(query) as result:
-        while rows := result.cursor.fetchmany(_ROWS_A_READ):
-            places, numbers, names, counts = zip(*rows, strict=True)
-            where, found = np.array(places), np.array(numbers, dtype=float)
-            flat_values[where], flat_tried[where] = found, True
-            if any(names):
-                named = zip((where // cell_size).tolist(), names, strict=True)
-                labels.update(compress(named, (~np.isnan(found)).tolist()))
-            if any(counts):
-                _add_counts(sums, (where // cell_size).tolist(), counts)
+    for rows in score_batches(store, run, place, shape):
+        places, numbers, names, counts = zip(*rows, strict=True)
+        where, found = np.array(places), np.array(numbers, dtype=float)
+        flat_values[where], flat_tried[where] = found, True
+        if any(names):
+            named = zip((where // cell_size).tolist(), names, strict=True)
+            labels.update(compress(named, (~np.isnan(found)).tolist()))
+        if any(counts):
+            _add_counts(sums, (where // cell_size).tolist(), counts)
 
     loaded = DatasetValues(dataset, values, tried & np.isnan(values), _groups(store, dataset))
     loaded.counts = {divmod(number, metrics): total.tolist() for number, total in sums.items()}
@@ -108,14 +99,9 @@ def _add_counts(sums: dict[int, Any], cells: list[int], counts: tuple[str | None
 
 
 def _groups(store: Store, dataset: PlannedDataset) -> Positions | None:
-    if not (rows := _named(store, dataset, items.c.cluster)):
+    if not (rows := item_names(store, dataset, "cluster")):
         return None
     groups, first = np.arange(dataset.size), dict[str, int]()
     for position, name in rows:
         groups[position] = first.setdefault(name, position)
     return groups
-
-
-def _named(store: Store, dataset: PlannedDataset, column: sql.Column[Any]) -> list[Any]:
-    query = sql.select(items.c.position, column).where(column.is_not(None))
-    return list(store.rows(query.where(items.c.snapshot == snapshot_number(dataset.snapshot))))

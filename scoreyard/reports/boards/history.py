@@ -2,10 +2,7 @@
 
 from typing import NamedTuple
 
-import sqlalchemy as sql
-
 from scoreyard.core.errors import InputError
-from scoreyard.core.records import encode
 from scoreyard.core.results import storable
 from scoreyard.reports.aggregate.totals import estimate_of, exact
 from scoreyard.reports.boards.standings import Standing, standings
@@ -15,8 +12,8 @@ from scoreyard.reports.run.report import run_summary
 from scoreyard.spec.plan import Plan, PlannedModel
 from scoreyard.stats.comparisons import dropped
 from scoreyard.store.database import Store
-from scoreyard.store.runs import Run, list_runs, load_plan
-from scoreyard.store.schema import participants, runs
+from scoreyard.store.queries.lookups import runs_of_model
+from scoreyard.store.runs import Run, load_plan
 
 
 class _Point(NamedTuple):
@@ -33,7 +30,7 @@ def model_history(store: Store, model: str, *, last: int = 200) -> History:
     if last < 1:
         raise InputError("Ask for at least one run.")
     lines: list[tuple[Terms, list[_Point]]] = []
-    for run in _runs_of(store, storable(model) or "", last):
+    for run in runs_of_model(store, storable(model) or "", last):
         plan = load_plan(store, run)
         own = [_Point(run, m) for m in plan.models if model in (m.name, m.options.get("series"))]
         if own:
@@ -45,13 +42,6 @@ def model_history(store: Store, model: str, *, last: int = 200) -> History:
             model=model,
         )
     return {"model": model, "lines": [_line(store, *line) for line in lines]}
-
-
-def _runs_of(store: Store, model: str, last: int) -> list[Run]:
-    named = sql.select(participants.c.run).filter_by(role="candidate", name=model)
-    in_series = runs.c.plan.contains(f'"series":{encode(model)}', autoescape=True)
-    found = list_runs(store, runs.c.number.in_(named) | in_series, runs.c.inferred > 0, limit=last)
-    return [run for run in found if run.status not in ("queued", "running")]
 
 
 def _line_for(store: Store, lines: list[tuple[Terms, list[_Point]]], plan: Plan) -> list[_Point]:

@@ -9,7 +9,6 @@ from scoreyard.replies.reasoning import split_response
 from scoreyard.reports.aggregate.totals import points
 from scoreyard.reports.compare.pairing import Side
 from scoreyard.reports.results import PairwiseRatings, RatedModel, Rating
-from scoreyard.reports.run.filters import Filter
 from scoreyard.reports.run.items import walk
 from scoreyard.scoring.registry import traits
 from scoreyard.spec.plan import PlannedMetric
@@ -17,6 +16,7 @@ from scoreyard.spec.prompt_template import as_text
 from scoreyard.stats.estimates import Estimate
 from scoreyard.stats.ratings import Games, bradley_terry, win_rates
 from scoreyard.stats.sampling import Floats
+from scoreyard.store.queries.filters import Filter
 
 
 def pairwise_ratings(side: Side, control_length: bool = False) -> PairwiseRatings:

@@ -13,10 +13,10 @@ from scoreyard.core.errors import InputError
 from scoreyard.core.records import Item, Response, decode_item, decode_response
 from scoreyard.core.results import ResponseId
 from scoreyard.reports.results import ItemPage, ItemRecord, MetricResult, ResponseTexts
-from scoreyard.reports.run.filters import ALL, Filter
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store import schema
 from scoreyard.store.database import Store
+from scoreyard.store.queries.filters import ALL, Filter
 from scoreyard.store.results import read_results
 from scoreyard.store.runs import Run, load_plan
 from scoreyard.store.snapshots import read_items, require
@@ -84,7 +84,7 @@ def _steps(
     for number, dataset in enumerate(plan.datasets):
         if number < start.dataset or not where.covers(dataset):
             continue
-        width = sum(len(asking.samplings) for asking in dataset.generations)
+        width = dataset.responses_an_item
         at = max(start, ResponseId(number, 0, 0, 0))
         while at.position < dataset.size:
             # A window bounds the work of each query, however rare the matches are.

@@ -28,10 +28,10 @@ from scoreyard.reports.results import (
 from scoreyard.reports.run.details import add_details
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedModel
 from scoreyard.store.database import Store
+from scoreyard.store.queries.tallies import count_cut_off, count_responses, failure_reasons
 from scoreyard.store.results import read_results, read_usages
 from scoreyard.store.runs import Run
 from scoreyard.store.schema import responses
-from scoreyard.store.tallies import count_cut_off, count_responses, failure_reasons
 
 
 @collecting_rarely()

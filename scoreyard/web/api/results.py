@@ -15,9 +15,9 @@ from scoreyard.reports.compare.comparison import compare_runs
 from scoreyard.reports.compare.gates import gate_run
 from scoreyard.reports.render.exports import FORMATS, export_run
 from scoreyard.reports.results import ComparisonResult, GateResult, History, ItemPage, Report
-from scoreyard.reports.run.filters import Filter
 from scoreyard.reports.run.items import page_items
 from scoreyard.reports.run.report import build_report
+from scoreyard.store.queries.filters import Filter
 from scoreyard.web.auth.users import ADMINS, READERS
 from scoreyard.web.errors import api_router
 from scoreyard.web.service import CurrentService, NamedRun

@@ -6,6 +6,7 @@ from scoreyard.core.errors import InputError
 from scoreyard.reports.boards.history import model_history
 from scoreyard.reports.boards.leaderboards import list_boards, show_board
 from scoreyard.reports.compare.comparison import compare_runs
+from scoreyard.store.queries.lookups import model_names
 from scoreyard.web.auth.users import READERS
 from scoreyard.web.language import language_of
 from scoreyard.web.pages import lookups
@@ -58,7 +59,7 @@ def leaderboards_page(request: Request, service: CurrentService, name: str = "")
 @router.get("/history")
 def history_page(request: Request, service: CurrentService, model: str = "") -> Response:
     """Show a model's scores over time. The default is the model that was last evaluated."""
-    names = lookups.model_names(service.store)
+    names = model_names(service.store)
     model = model or next(iter(names), "")
     lines = model_history(service.store, model)["lines"] if model else []
     names += [model] * (bool(model) and model not in names)  # A series is no model's own name.

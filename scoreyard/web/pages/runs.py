@@ -7,13 +7,14 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
 from scoreyard.reports.boards.leaderboards import list_boards
-from scoreyard.reports.run.filters import Filter
 from scoreyard.reports.run.items import page_items
 from scoreyard.reports.run.report import build_report
 from scoreyard.review.audit import audit_report
 from scoreyard.review.reviews import find_audit, possible_reviews
 from scoreyard.review.tables import confusion_table, corrected_table
 from scoreyard.store.database import Store
+from scoreyard.store.queries.filters import Filter
+from scoreyard.store.queries.lookups import category_names
 from scoreyard.store.runs import Run, list_runs, load_plan
 from scoreyard.web.api import results
 from scoreyard.web.auth.users import READERS, Anyone
@@ -116,7 +117,7 @@ def items_page(
         asked=asked,
         rows=rows,
         following=following,
-        categories=lookups.category_names(store, plan),
+        categories=category_names(store, plan),
         thresholds=any(m.threshold is not None for d in plan.datasets for m in d.metrics),
     )
 

@@ -16,8 +16,8 @@ from scoreyard.core.translation import LANGUAGES
 from scoreyard.core.tuning import collecting_rarely
 from scoreyard.reports.render.exports.source import Export
 from scoreyard.reports.results import ExportResult
-from scoreyard.reports.run.filters import ALL, Filter
 from scoreyard.store.database import Store
+from scoreyard.store.queries.filters import ALL, Filter
 from scoreyard.store.runs import Run
 
 FORMATS = {

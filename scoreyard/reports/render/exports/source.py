@@ -8,10 +8,10 @@ from typing import Any
 from scoreyard.core.records import Item, encode
 from scoreyard.reports.compare.comparability import role_of
 from scoreyard.reports.results import ItemRecord, Report
-from scoreyard.reports.run.filters import Filter
 from scoreyard.reports.run.items import stored_items, walk
 from scoreyard.reports.run.report import build_report
 from scoreyard.store.database import Store
+from scoreyard.store.queries.filters import Filter
 from scoreyard.store.runs import Run, load_plan
 
 _PLACE = {"model": str, "dataset": str, "index": int, "sample": int}

@@ -1,5 +1,6 @@
 """Which of a run's responses to list or export."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,6 @@ from scoreyard.core.errors import InputError, suggest
 from scoreyard.core.records import encode
 from scoreyard.core.results import ResponseId, storable
 from scoreyard.core.translation import Translatable
-from scoreyard.reports.results import ItemRecord
 from scoreyard.spec.plan import Plan, PlannedDataset, PlannedMetric
 from scoreyard.store.results import SAME_RESPONSE
 from scoreyard.store.runs import Run
@@ -113,7 +113,7 @@ class Filter:
             conditions.append(self._passing(metrics))
         return sql.select(*_ORDER).where(*conditions).order_by(*_ORDER)
 
-    def finds(self, record: ItemRecord) -> bool:
+    def finds(self, record: Mapping[str, Any]) -> bool:
         """Return whether the record's texts hold `search`. The query also matches JSON keys."""
         wanted = (self.search or "").casefold()
         texts = record["prompt"], record["completion"], record["output"], record["reasoning"]

@@ -1,6 +1,7 @@
-"""Counts that a report needs beside the scores."""
+"""Reads scores in bulk, and the counts that go with them."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sql
@@ -8,9 +9,10 @@ import sqlalchemy as sql
 from scoreyard.spec.plan import Plan
 from scoreyard.store.database import Store
 from scoreyard.store.runs import Run
-from scoreyard.store.schema import responses, scores
+from scoreyard.store.schema import participants, responses, scores
 
 _MOST_REASONS = 10
+_ROWS_A_READ = 500  # Small enough that the garbage collector rarely looks at the rows twice.
 
 
 def count_cut_off(store: Store, run: Run) -> Counter[tuple[int, int]]:
@@ -43,3 +45,29 @@ def failure_reasons(store: Store, run: Run, plan: Plan) -> list[dict[str, Any]]:
         reason["responses"] += count
         reason["models"].append(plan.models[model].name)
     return sorted(reasons.values(), key=lambda r: (-r["responses"], r["error"]))[:_MOST_REASONS]
+
+
+def score_batches(
+    store: Store, run: Run, dataset: int, shape: tuple[int, int, int, int]
+) -> Iterator[Sequence[Any]]:
+    """Yield a dataset's scores as rows of index, value, label and counts.
+
+    The index is into a flattened array of this `shape`: models, metrics, items and samples.
+    """
+    _, metrics, size, samples = shape
+    # Each column costs a Python object a row, so the database turns four coordinates into one.
+    cell = sql.cast(scores.c.model * metrics + scores.c.metric, sql.BigInteger)
+    index = (cell * size + scores.c.position) * samples + scores.c.sample
+    query = sql.select(index, scores.c.value, scores.c.label, scores.c.counts)
+    query = query.where(scores.c.run == run.number, scores.c.dataset == dataset)
+    with store.begin() as connection, connection.execute(query) as result:
+        while rows := result.cursor.fetchmany(_ROWS_A_READ):
+            yield rows
+
+
+def usual_output_tokens(store: Store) -> dict[tuple[str, str], int]:
+    """Return each model's mean output tokens a call over all runs, by its role and identity."""
+    used = sql.func.sum(participants.c.output_tokens), sql.func.sum(participants.c.calls)
+    who = participants.c.role, participants.c.identity
+    query = sql.select(*who, *used).where(participants.c.calls > 0).group_by(*who)
+    return {(role, key): round(tokens / calls) for role, key, tokens, calls in store.rows(query)}
