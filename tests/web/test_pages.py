@@ -8,6 +8,7 @@ import pytest
 from jinja2 import Environment, nodes
 
 from scoreyard.core.translation import translate
+from scoreyard.store.queries.lookups import category_names, model_names
 from scoreyard.store.runs import find_run, load_plan
 from scoreyard.web.pages import lookups
 from tests.endpoint import sums
@@ -129,8 +130,8 @@ def test_the_menus_and_the_second_model_are_found_in_each_store(each_store, cli,
     spec = make_spec(rows, models={name: {"column": name} for name in "xy"}, name="menus")
     run = find_run(each_store, cli("run", spec, "--limit", 6, "--json").json["run"])
     plan = load_plan(each_store, run)
-    assert lookups.category_names(each_store, plan) == ["a", "b"]
-    assert lookups.model_names(each_store) == ["x", "y"]
+    assert category_names(each_store, plan) == ["a", "b"]
+    assert model_names(each_store) == ["x", "y"]
     sides = [side for side, _ in lookups.comparable_sides(each_store)]
     assert sides == [run.id, f"{run.id}:x", f"{run.id}:y"]
     records = cli("items", run.id, "--model", "x", "--json").lines

@@ -1,4 +1,4 @@
-"""What the pages need beyond reports: the menu of runs to compare, and a second model's responses."""
+"""What the pages need beyond reports: runs to compare, and a second model's responses."""
 
 from itertools import groupby
 from operator import itemgetter
