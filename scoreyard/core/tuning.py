@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 # Thousands of calls wait at once, and the default would scan them all many times a second.
-_RARELY = 100_000, 20, 100
+# The first figure is above what the imports allocate, so a small run never scans those.
+_RARELY = 250_000, 8, 100
 
 
 @contextmanager
