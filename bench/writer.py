@@ -43,7 +43,7 @@ def plan(folder, count, metrics, base_url="http://127.0.0.1:1/v1"):
     return commands.plan_run(open_store(), spec, None, None, True)
 
 
-def delivery(shard, start, size, response, metrics):
+def result_batch(shard, start, size, response, metrics):
     results = ResultRows()
     for work in shard.work[start : start + size]:
         place = ResponseId(0, work.position, 0, 0)
@@ -53,7 +53,7 @@ def delivery(shard, start, size, response, metrics):
         results.inferred += 1
         results.ended["candidate", "done"] += 1
     usages = {("candidate", "candidate"): Usage(results.inferred)}
-    return pickle.dumps(ResultBatch("worker", {shard.ticket: results}, usages, [], [], None))
+    return pickle.dumps(ResultBatch("worker", {shard.attempt: results}, usages, [], [], None))
 
 
 async def saturate(folder, count, characters, metrics, size):
@@ -70,7 +70,7 @@ async def saturate(folder, count, characters, metrics, size):
         pickle.dumps(shards)
         busy += time.perf_counter() - started
         for start in range(0, len(shards[0].work), size):
-            sent = [delivery(shard, start, size, response, metrics) for shard in shards]
+            sent = [result_batch(shard, start, size, response, metrics) for shard in shards]
             started = time.perf_counter()
             for message in sent:
                 await driver.deliver(pickle.loads(message))
