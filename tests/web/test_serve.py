@@ -25,7 +25,7 @@ def ask_dashboard(server, path):
 def replicas(server):
     apps = ask_dashboard(server, "/api/serve/applications/")["applications"].values()
     return [
-        len(app["deployments"]["engine"]["replicas"]) for app in apps if "standing" in app["name"]
+        len(app["deployments"]["engine"]["replicas"]) for app in apps if "resident" in app["name"]
     ]
 
 
