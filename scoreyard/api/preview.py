@@ -1,7 +1,6 @@
 """Evaluates a few items without storing them, for the command line and the service alike."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from scoreyard.core.concurrency import run_async
 from scoreyard.reports.results import PreviewRecord
@@ -30,7 +29,7 @@ def preview_spec(
     return describe_previews(prepared.plan, tried)
 
 
-def describe_previews(plan: Plan, tried: list[DatasetPreview]) -> list[Any]:
+def describe_previews(plan: Plan, tried: list[DatasetPreview]) -> list[PreviewRecord]:
     """Return a `PreviewRecord` for each response, with the messages that its model was sent."""
     records: list[PreviewRecord] = []
     models = [model.name for model in plan.models]

@@ -1,5 +1,6 @@
 """The turns of a conversation. Encoded as JSON, a message is in OpenAI's chat layout."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,6 +35,11 @@ class ToolCall(msgspec.Struct):
     name: str
     arguments: str
     """JSON text as the model wrote it, which may be invalid."""
+
+
+def sanitised_tool_name(name: str) -> str:
+    """Replace each character that endpoints refuse in a tool's name with `_`."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
 class Message(msgspec.Struct, omit_defaults=True):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from scoreyard.core.messages import ToolCall
+from scoreyard.core.messages import ToolCall, sanitised_tool_name
 from scoreyard.core.records import Response
 from scoreyard.replies.fences import split_fences
 from scoreyard.replies.json_text import decode, json_spans
@@ -42,7 +42,7 @@ class Call(NamedTuple):
 
 
 def _endpoint_name(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_MAX_NAME_LENGTH]
+    return sanitised_tool_name(name)[:_MAX_NAME_LENGTH]
 
 
 def same_name(one: str, other: str) -> bool:

@@ -1,6 +1,7 @@
 """Finds a metric's class from its `type`."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from scoreyard.core.errors import InputError, suggest
@@ -27,6 +28,11 @@ def metric_class(type_name: str) -> type[Metric]:
             hint = suggest(type_name, [*metric_types(), *installed])
             raise InputError(f"unknown metric type {type_name!r}. {hint}")
         type_name = "python"
+    return _built_in_class(type_name)
+
+
+@cache
+def _built_in_class(type_name: str) -> type[Metric]:
     return plugin_classes(metrics.__name__, Metric, type_name)[0]
 
 

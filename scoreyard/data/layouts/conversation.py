@@ -1,13 +1,12 @@
 """Chat messages and tool definitions, in the layout that endpoints take."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from scoreyard.core.errors import InputError
-from scoreyard.core.messages import Message
+from scoreyard.core.messages import Message, sanitised_tool_name
 from scoreyard.spec.prompt_template import as_text
 
 _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "tool")} | {
@@ -15,7 +14,6 @@ _ROLES = {role: role for role in ("system", "developer", "user", "assistant", "t
     "gpt": "assistant",
     "bot": "assistant",
 }
-_REFUSED_IN_NAMES = re.compile(r"[^A-Za-z0-9_-]")
 _SCHEMA_TYPES = {
     "dict": "object",
     "float": "number",
@@ -90,7 +88,7 @@ def read_tools(value: Any) -> list[dict[str, Any]]:
                 "column holds something else, add `columns: {{tools: null}}`.",
                 code="bad_tools",
             )
-        name = _REFUSED_IN_NAMES.sub("_", function["name"])
+        name = sanitised_tool_name(function["name"])
         if name in functions:
             raise InputError(
                 f"two tools would be sent as {name!r}, since endpoints take only A-Z, a-z, 0-9, "

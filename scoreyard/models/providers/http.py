@@ -76,11 +76,11 @@ class HttpProvider(Provider):
 
     @classmethod
     def plan(cls, name: str, spec: ModelSpec, folder: Path, embeds: bool) -> PlannedModel:
-        options = spec.model_dump(mode="json", exclude_defaults=True)
-        options.setdefault("model", name)
+        named = spec.model_copy(update={"model": name}) if spec.model is None else spec
+        planned = super().plan(name, named, folder, embeds)
         # What answers behind an endpoint can change, unless the user promises that it hasn't.
-        pinned = bool(spec.revision)
-        return PlannedModel(name, options, cls.identity(options, embeds), pinned, embeds=embeds)
+        planned.pinned = bool(spec.revision)
+        return planned
 
     @classmethod
     def default_concurrency(cls, model: PlannedModel) -> int:

@@ -57,10 +57,8 @@ class ModelResolver:
             raise InputError(f"there is no judge {name!r}. {suggest(name, spec.judges)}")
         # A judge that asks for no other way of loading shares the candidate's engine.
         for candidate in self.candidates.values():
-            if judge.hosted and (candidate.hosted, candidate.revision) == (
-                judge.hosted,
-                judge.revision,
-            ):
+            same_weights = (candidate.hosted, candidate.revision) == (judge.hosted, judge.revision)
+            if judge.hosted and same_weights:
                 unset = provider_class("hosted").identifying - judge.model_fields_set
                 return judge.model_copy(update={key: getattr(candidate, key) for key in unset})
         return judge

@@ -12,6 +12,7 @@ import uvloop
 from scoreyard.api.preview import describe_previews
 from scoreyard.core.errors import InputError, at, in_dataset, in_metric
 from scoreyard.data import open_dataset
+from scoreyard.reports.results import PreviewRecord
 from scoreyard.runs import commands
 from scoreyard.runs.forecast import forecast
 from scoreyard.runs.plan.planner import PreparedRun, prepare
@@ -32,7 +33,7 @@ from scoreyard.web.submissions.templating import as_template
 
 _PREVIEW_ROWS, _PREVIEW_CHARACTERS = 5, 2000
 
-Records = list[dict[str, Any]]
+Records = list[PreviewRecord]
 
 
 def warm_up(config: Config) -> None:
@@ -53,9 +54,7 @@ def preview_spec(
         prepared = prepare(resolver.source(spec), typed=output is not None)
     plan, previews = prepared.plan, choose_items(prepared, count, dataset, indices)
     responses = sum(
-        len(each.rows) * len(generation.samplings)
-        for each in previews
-        for generation in plan.datasets[each.dataset].generations
+        len(each.rows) * plan.datasets[each.dataset].responses_an_item for each in previews
     )
     if responses > config.limits.responses:
         raise TooLargeError(
